@@ -1,0 +1,32 @@
+#pragma once
+
+#include <tileinv/options.hpp>
+
+#include <variant>
+
+namespace tileinv::cli {
+
+struct Arguments {
+    std::string command;
+    std::vector<std::string> matrices;
+    Options options;
+    std::string shift; ///< a number, or a vector in a file
+    std::string report;
+    bool quiet = false;
+
+    std::int64_t size = 0;
+    Structure kind = Structure::general;
+    std::uint64_t seed = 0;
+    Scalar type = Scalar::float64;
+    int ranks = 1;
+
+    std::string operation = "invert";
+    std::int64_t columns = 100;
+    std::int64_t count = 1000;
+    int repeat = 1;
+};
+
+/// The arguments, or an exit status once help or a usage error has been printed.
+std::variant<Arguments, int> parse(int argc, char** argv, bool may_print);
+
+} // namespace tileinv::cli

@@ -1,0 +1,157 @@
+#include "bench.hpp"
+#include "console.hpp"
+#include "io/location.hpp"
+#include "launch.hpp"
+#include "tiles/text.hpp"
+
+#include <tileinv/tileinv.hpp>
+
+#include <atomic>
+#include <csignal>
+#include <fstream>
+#include <iostream>
+#include <sstream>
+
+namespace tileinv::cli {
+
+namespace {
+
+std::atomic<int> stop_signal = 0; // NOLINT(*-non-const-global-variables): a handler has nowhere else
+
+void handle_signals() {
+    struct sigaction action {};
+    action.sa_handler = [](int number) { stop_signal = number; };
+    action.sa_flags = SA_RESTART;
+    for (const int number : {SIGTERM, SIGINT, SIGUSR1}) {
+        sigaction(number, &action, nullptr);
+    }
+    // These become ordinary write errors.
+    action.sa_handler = SIG_IGN;
+    sigaction(SIGXFSZ, &action, nullptr);
+    sigaction(SIGPIPE, &action, nullptr);
+}
+
+/// A real number, a complex one such as (1,2) or 1+2j, or a vector in a file.
+std::vector<Complex> parse_shift(const std::string& text, const Options& options) {
+    Complex value;
+    double imaginary = 0;
+    std::string rest;
+    std::istringstream stream(text);
+    if (!(stream >> value) || fs::exists(Location(text).file)) {
+        return read_vector(text, options);
+    }
+    if (!stream.eof() && (stream.peek() == '+' || stream.peek() == '-') && stream >> imaginary >> rest && (rest == "j" || rest == "i")) {
+        return {{value.real(), imaginary}};
+    }
+    stream >> rest;
+    if (rest == "j" || rest == "i") {
+        return {{0, value.real()}};
+    }
+    return rest.empty() ? std::vector{value} : read_vector(text, options);
+}
+
+void require_free_targets(const Arguments& arguments) {
+    for (const std::string& path : {arguments.report, arguments.options.trace}) {
+        if (path.empty() || path == "-") {
+            continue;
+        }
+        require_json_target(path);
+        for (const std::string& matrix : arguments.matrices) {
+            if (fs::weakly_canonical(fs::absolute(Location(matrix).file)) == fs::weakly_canonical(fs::absolute(path))) {
+                fail<InputError>("{} is named for a matrix and for JSON: give each a file of its own", path);
+            }
+        }
+    }
+}
+
+void write_report(const std::string& path, const std::string& json) {
+    if (path == "-") {
+        std::cout << json << std::endl;
+    } else if (!path.empty() && !(std::ofstream(path) << json << std::endl)) {
+        fail<ResourceError>("the job is done, but its report {} could not be written", path);
+    }
+}
+
+void show_plan(Arguments& arguments) {
+    Options& options = arguments.options;
+    options.structure = arguments.kind == Structure::positive_definite ? arguments.kind : options.structure;
+    const Forecast forecast = arguments.matrices.empty() ? plan(arguments.size, arguments.type, options, arguments.ranks)
+                                                         : plan_file(arguments.matrices[0], options, arguments.ranks);
+    std::cout << (arguments.report == "-" ? "" : summary(forecast)) << std::flush;
+    write_report(arguments.report, to_json(forecast));
+}
+
+Report compute(const Arguments& arguments, const Launch& launch) {
+    const std::vector<std::string>& names = arguments.matrices;
+    if (arguments.command == "invert") {
+        return launch.invert(names[0], names[1], arguments.options);
+    }
+    if (arguments.command == "solve") {
+        return solve_file(names[0], names[1], names[2], arguments.options);
+    }
+    if (arguments.command == "multiply") {
+        return multiply_file(names[0], names[1], names[2], arguments.options);
+    }
+    return arguments.command == "verify" ? verify_file(names[0], names[1], arguments.options) : bench(arguments);
+}
+
+void run(Arguments& arguments, const Launch& launch, Console& console) {
+    Options& options = arguments.options;
+    options.progress = [&](const Progress& progress) {
+        console.show(progress);
+        return stop_signal == 0;
+    };
+    options.notice = [&](const std::string& text) { console.warn("note", text); };
+    require_free_targets(arguments);
+    if (!arguments.shift.empty()) {
+        options.shift = parse_shift(arguments.shift, options);
+    }
+    if (arguments.command == "plan") {
+        show_plan(arguments);
+    } else if (arguments.command == "generate") {
+        options.output_type = options.output_type.value_or(arguments.type);
+        generate_file(arguments.matrices[0], arguments.size, arguments.kind, arguments.seed, options);
+        console.say(fmt::format("wrote a {0} x {0} {1} matrix to {2}", arguments.size, name(*options.output_type), arguments.matrices[0]));
+    } else {
+        const Report report = compute(arguments, launch);
+        console.say(summary(arguments, report));
+        for (const std::string& warning : report.warnings) {
+            console.warn("warning", warning);
+        }
+        write_report(launch.is_first() ? arguments.report : "", to_json(report));
+    }
+}
+
+int run_command(int argc, char** argv) {
+    handle_signals();
+    const Launch launch;
+    auto parsed = parse(argc, argv, launch.is_first());
+    if (const int* status = std::get_if<int>(&parsed)) {
+        return *status;
+    }
+    auto& arguments = std::get<Arguments>(parsed);
+    Console console(launch.is_first(), arguments.quiet);
+    try {
+        // Only an inversion is shared among ranks.
+        if (launch.is_first() || arguments.command == "invert") {
+            run(arguments, launch, console);
+        }
+        return 0;
+    } catch (const Cancelled& cancelled) {
+        console.warn("note", cancelled.what());
+        return cancelled.saved() ? static_cast<int>(Status::stopped) : 128 + (stop_signal != 0 ? stop_signal.load() : SIGTERM);
+    } catch (...) {
+        const Error error = current_error();
+        console.warn("error", error.what());
+        return static_cast<int>(error.status());
+    }
+}
+
+} // namespace
+
+} // namespace tileinv::cli
+
+int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): only if memory runs out while parsing
+    H5dont_atexit(); // its clean-up crashes on a file that a full disk kept from closing
+    return tileinv::cli::run_command(argc, argv);
+}

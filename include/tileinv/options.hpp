@@ -1,0 +1,60 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tileinv {
+
+enum class Scalar { float32, float64, complex64, complex128 };
+enum class Layout { column_major, row_major };
+enum class Structure { automatic, general, positive_definite };
+enum class Triangle { upper, lower };
+enum class Precision { double_precision, single_precision };
+
+/// How a GPU multiplies: with cuBLAS's floating-point gemm, or by exact products on INT8 tensor cores.
+enum class Gemm { automatic, native, int8 };
+
+struct Progress {
+    const char* phase;   ///< "scan", "compute" or "finish"
+    double fraction;     ///< of this phase
+    double seconds_left; ///< in this phase; negative while unknown
+};
+
+/// docs/command.md describes each option.
+struct Options {
+    std::optional<std::uint64_t> gpu_memory;  ///< bytes on each GPU
+    std::optional<std::uint64_t> host_memory; ///< bytes on each node, the caller's own arrays aside
+    std::optional<int> gpus;
+    std::optional<int> cpus;
+    std::optional<double> cpu_share; ///< of the columns, when GPUs work too
+    std::optional<std::int64_t> tile_width;
+    Gemm gemm = Gemm::automatic;
+
+    std::string scratch;
+    bool checkpoint = false;
+
+    Structure structure = Structure::automatic;
+    std::optional<Triangle> triangle;
+    /// Added to the diagonal: one number for all of it, or one for each entry.
+    std::vector<std::complex<double>> shift;
+    Precision precision = Precision::double_precision;
+    bool force = false;
+
+    std::optional<Scalar> output_type; ///< of a file
+    std::optional<Layout> file_layout;
+    bool complex_axis = false;
+    bool overwrite = false;
+    bool compress = false;
+
+    std::string trace;
+    /// Called on the calling thread, about ten times a second. Return false to cancel.
+    std::function<bool(const Progress&)> progress;
+    /// Called on the calling thread when a run resumes, or goes back to before a damaged tile.
+    std::function<void(const std::string&)> notice;
+};
+
+} // namespace tileinv

@@ -1,0 +1,116 @@
+// The C++ API. docs/api.md is its manual.
+#pragma once
+
+#include <tileinv/errors.hpp>
+#include <tileinv/options.hpp>
+#include <tileinv/report.hpp>
+#include <tileinv/views.hpp>
+
+#include <memory>
+
+#pragma GCC visibility push(default)
+namespace tileinv {
+
+namespace detail {
+Report invert_rows(Scalar type, const std::vector<const void*>& input, const std::vector<void*>& output,
+                   const Options& options);
+Report invert_columns(Scalar type, std::int64_t n, const SupplyColumns<void>& supply,
+                      const ReceiveColumn<void>& receive, const Options& options);
+
+template <class T>
+SupplyColumns<void> untyped(const SupplyColumns<T>& supply) {
+    return [&](std::int64_t first, std::int64_t count, void* block, std::int64_t leading_dimension) {
+        supply(first, count, static_cast<T*>(block), leading_dimension);
+    };
+}
+
+template <class T>
+ReceiveColumn<void> untyped(const ReceiveColumn<T>& receive) {
+    return [&](std::int64_t column, const void* values) { receive(column, static_cast<const T*>(values)); };
+}
+} // namespace detail
+
+/// While one exists, the workers and the GPUs' libraries stay started between calls. It is idle meanwhile.
+class Runtime {
+public:
+    /// Starts what a large job with these options would use.
+    explicit Runtime(const Options& options = {});
+
+private:
+    std::shared_ptr<void> engine_;
+};
+
+/// Inverts in place. After a failure the array is unchanged if its type is not the arithmetic's or
+/// `checkpoint` is set. Otherwise an InputError leaves the matrix as it was, and any other error
+/// leaves it unspecified.
+Report invert(const MatrixView& matrix, const Options& options = {});
+
+/// `inverse` may be `matrix`. Both are unchanged after a failure.
+template <class T>
+Report invert(const std::vector<std::vector<T>>& matrix, std::vector<std::vector<T>>& inverse,
+              const Options& options = {}) {
+    const std::size_t n = matrix.size();
+    std::vector<const void*> input;
+    for (const auto& row : matrix) {
+        if (row.size() != n) {
+            throw InputError("the matrix is not square: it has " + std::to_string(n) + " rows, and row " +
+                             std::to_string(input.size()) + " has " + std::to_string(row.size()) + " entries");
+        }
+        input.push_back(row.data());
+    }
+    const bool same = &matrix == &inverse;
+    std::vector<std::vector<T>> fresh(same ? 0 : n, std::vector<T>(n));
+    std::vector<void*> output;
+    for (auto& row : same ? inverse : fresh) {
+        output.push_back(row.data());
+    }
+    Report report = detail::invert_rows(scalar_of<T>(), input, output, options);
+    if (!same) {
+        inverse.swap(fresh);
+    }
+    return report;
+}
+
+/// Inverts a matrix that never exists whole. Columns arrive out of order and before the verdict:
+/// discard them if the call throws. The callbacks run on any thread, each one call at a time.
+template <class T>
+Report invert(std::int64_t n, const SupplyColumns<T>& supply, const ReceiveColumn<T>& receive,
+              const Options& options = {}) {
+    return detail::invert_columns(scalar_of<T>(), n, detail::untyped(supply), detail::untyped(receive), options);
+}
+
+/// Inverts `count` matrices in place; each starts `stride` entries after the one before.
+/// Members that fail are named in the error and left unchanged; the others are inverted.
+Report invert_batch(const MatrixView& first, std::int64_t count, std::int64_t stride,
+                    const Options& options = {});
+
+/// Solves A X = B. `x` may be `b`, and is written only if it passes its check.
+Report solve(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixView& x,
+             const Options& options = {});
+
+/// C = A B. `c` must not overlap `a` or `b`.
+Report multiply(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixView& c,
+                const Options& options = {});
+
+// A matrix in a file is named "FILE" or "FILE:/DATASET".
+Report invert_file(const std::string& a, const std::string& x, const Options& options = {});
+Report solve_file(const std::string& a, const std::string& b, const std::string& x,
+                  const Options& options = {});
+Report multiply_file(const std::string& a, const std::string& b, const std::string& c,
+                     const Options& options = {});
+/// Checks that `x` is the inverse of `a`, and throws SingularError if it is not.
+Report verify_file(const std::string& a, const std::string& x, const Options& options = {});
+/// Reads a vector, as Options::shift takes it.
+std::vector<std::complex<double>> read_vector(const std::string& name, const Options& options = {});
+
+/// Fills with independent entries in (-0.5, 0.5), made positive definite if that is the `kind`.
+void generate(const MatrixView& matrix, Structure kind, std::uint64_t seed, const Options& options = {});
+void generate_file(const std::string& a, std::int64_t n, Structure kind, std::uint64_t seed,
+                   const Options& options = {});
+
+/// What inverting a file would need on `ranks` nodes like this one.
+Forecast plan(std::int64_t n, Scalar type, const Options& options = {}, int ranks = 1);
+Forecast plan_file(const std::string& a, const Options& options = {}, int ranks = 1);
+
+} // namespace tileinv
+#pragma GCC visibility pop

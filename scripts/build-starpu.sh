@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Builds StarPU 1.4 from Debian's source package, with CUDA if nvcc is on the PATH.
+# Usage: scripts/build-starpu.sh PREFIX [STARPU_SOURCE_TARBALL]
+set -euo pipefail
+
+prefix=$(realpath -m "${1:?usage: $0 PREFIX [STARPU_SOURCE_TARBALL]}")
+tarball=${2:+$(realpath "$2")}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# A private sources list leaves the machine's apt state alone.
+download_source() {
+    local mirror suite
+    # shellcheck disable=SC2016 # apt expands these fields itself
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+    local apt=(-qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User=root)
+    mkdir -p lists/partial
+    for suite in forky trixie; do
+        echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+            "${mirror:-https://deb.debian.org/debian} $suite main" >sources.list
+        apt-get "${apt[@]}" update && apt-get "${apt[@]}" source --download-only starpu &&
+            compgen -G 'starpu_1.4*.orig.tar.*' >/dev/null && return
+    done
+    echo "Could not download StarPU 1.4's source package. Pass a tarball as the second argument." >&2
+    return 1
+}
+
+if [ -z "$tarball" ]; then
+    download_source
+    tarball=$(compgen -G "$work/starpu_1.4*.orig.tar.*" | head -n 1)
+fi
+mkdir source
+tar -xf "$tarball" -C source --strip-components=1
+cd source
+
+# The maxima default to the build machine's, and the result may run elsewhere.
+# Blocking drivers let idle workers sleep, so that copy and I/O workers can share the compute cores.
+options=(--prefix="$prefix" --enable-maxcpus=256 --enable-maxnumanodes=16 --enable-maxnodes=32
+    --disable-static --disable-build-doc --disable-build-examples --disable-build-tests
+    --disable-opencl --disable-fortran --disable-starpupy --disable-socl --disable-starpufft
+    --disable-mlr --disable-openmp --disable-glpk --disable-papi --disable-fxt --disable-valgrind
+    --disable-gdb --enable-blas-lib=none --enable-blocking-drivers)
+command -v mpicc >/dev/null || options+=(--disable-mpi)
+if nvcc=$(command -v nvcc); then
+    options+=(--enable-maxcudadev=16 --with-cuda-dir="$(dirname "$(dirname "$(realpath "$nvcc")")")")
+    # CUDA 13 removed this field; the mode that it tests was retired in CUDA 8.
+    sed -i 's/props\[devid\]\.computeMode == cudaComputeModeExclusive/0/' src/drivers/cuda/driver_cuda.c
+else
+    options+=(--disable-cuda)
+fi
+
+echo "Building StarPU into $prefix (about two minutes)"
+if ! { ./configure "${options[@]}" && make -j "$(nproc)" && make install; } >"$work/log" 2>&1; then
+    tail -n 40 "$work/log" >&2
+    exit 1
+fi

@@ -1,0 +1,26 @@
+// The operations, on matrices wherever they lie. The public functions only open those.
+#pragma once
+
+#include "algorithms/delivery.hpp"
+
+namespace tileinv {
+
+/// If `destination` is the MemoryMatrix `a` itself, it is worked in place where it can be.
+Report invert(Job& job, const Matrix& a, const Destination& destination);
+
+/// These two may be shared among ranks.
+Report invert_file(Job& job, const std::string& a, const std::string& x);
+Report invert_columns(Job& job, Scalar type, Index n, const SupplyColumns<void>& supply, const ReceiveColumn<void>& receive);
+
+/// The operands may have any layouts.
+Report solve(Job& job, Matrix& a, Matrix& b, const Destination& x);
+Report multiply(Job& job, Matrix& a, Matrix& b, const Destination& c);
+
+Report verify(Job& job, const Matrix& a, const Matrix& x);
+
+/// The members of a stack lie side by side.
+Report invert_stack(Job& job, const Matrix& stack, const Destination& destination);
+
+Forecast forecast(Job& job, const MatrixInfo& a, bool on_disk, int ranks);
+
+} // namespace tileinv

@@ -1,0 +1,226 @@
+#include "algorithms/originals.hpp"
+
+#include "io/raw_matrix.hpp"
+#include "tiles/adapters.hpp"
+#include "tiles/checksum.hpp"
+#include "tiles/parallel.hpp"
+#include "tiles/text.hpp"
+
+#include <numeric>
+
+namespace tileinv {
+
+namespace {
+
+/// Large enough to pay for its threads, and small enough to stop within a second.
+constexpr Index strip_bytes = 512 * parallel_grain;
+
+/// Whether a stored triangle holds a finite value other than zero, off the diagonal.
+bool has_values(const Matrix& matrix, Triangle triangle) {
+    bool found = false;
+    for_each_piece(matrix, {0, matrix.rows}, {0, matrix.columns}, parallel_grain, [&](Span rows, Span columns) {
+        if (found) {
+            return;
+        }
+        const Buffer buffer(rows.size(), columns.size(), matrix.type);
+        matrix.read(rows.begin, columns.begin, buffer.block(), 1);
+        for (Index j = columns.begin; j < columns.end && !found; ++j) {
+            const Span part = rows.within(triangle == Triangle::upper ? Span{0, j} : Span{j + 1, matrix.rows});
+            for (Index i = part.begin; i < part.end && !found; ++i) {
+                const Complex value = entry(buffer.block(), i - rows.begin, j - columns.begin);
+                found = value != 0.0 && std::isfinite(std::abs(value));
+            }
+        }
+    });
+    return found;
+}
+
+Triangle opposite(Triangle triangle) { return triangle == Triangle::upper ? Triangle::lower : Triangle::upper; }
+const char* name(Triangle triangle) { return triangle == Triangle::upper ? "upper" : "lower"; }
+
+} // namespace
+
+Triangle stored_triangle(Triangle named, Layout layout) { return layout == Layout::row_major ? opposite(named) : named; }
+
+bool is_the_empty_triangle(const Matrix& matrix, Triangle stored) {
+    return !has_values(matrix, stored) && has_values(matrix, opposite(stored));
+}
+
+void refuse_empty_triangle(const std::string& label, Triangle named, Layout layout) {
+    fail<InputError>("the {} triangle of {} is all zero, while the other is filled: did you mean --triangle {}? It is read as {}",
+                     name(named), label, name(opposite(named)), name(layout));
+}
+
+void require_shift_fits(const Options& options, const MatrixInfo& matrix) {
+    if (options.shift.size() > 1 && std::ssize(options.shift) != matrix.rows) {
+        fail<InputError>("the shift has {} entries, but {} has {} rows", options.shift.size(), matrix.label, matrix.rows);
+    }
+}
+
+Operand Operand::of(const Matrix& matrix, const Job& job) {
+    const Options& options = job.options;
+    require_shift_fits(options, matrix);
+    if (!options.triangle) {
+        return {&matrix, std::nullopt, options.shift};
+    }
+    const Triangle stored = stored_triangle(*options.triangle, matrix.layout);
+    job.ranks.together([&] {
+        if (is_the_empty_triangle(matrix, stored)) {
+            refuse_empty_triangle(matrix.label, *options.triangle, matrix.layout);
+        }
+    });
+    return {&matrix, stored, options.shift};
+}
+
+void Originals::attach(const Plan& plan, const Tiling& tiling, const Site& site) {
+    plan_ = &plan;
+    tiling_ = &tiling;
+    site_ = &site;
+}
+
+const Matrix& Originals::source(int operand) const {
+    return states_[operand].restaged ? *states_[operand].restaged : *operands_[operand].matrix;
+}
+
+Block Originals::own_rows(int operand, Block block) const {
+    return block.rows_in(Span{0, source(operand).rows}.shifted(operands_[operand].first_row));
+}
+
+void Originals::restage(Index columns, const fs::path& folder) {
+    const auto is_wasteful = [&](Index chunk, Index length) { return columns < length && 4 * chunk > columns + 3 && columns % chunk != 0; };
+    for (int operand = 0; operand < std::ssize(operands_) && !is_whole(); ++operand) {
+        const Matrix& matrix = source(operand);
+        if (is_wasteful(matrix.chunk_columns, matrix.columns) || (operands_[operand].filled && is_wasteful(matrix.chunk_rows, matrix.rows))) {
+            std::unique_ptr<Matrix> copied = make_temporary_matrix(matrix, folder);
+            // The tiles' memory is still untouched, so the buffer takes its place in the budget.
+            copy(matrix, *copied, std::min(site_->tiles().bytes() / 2, strip_bytes), plan_->readers,
+                 [&](double fraction) { job_.progress("restage", fraction); });
+            copied->sync();
+            job_.report.scratch_bytes_written += matrix.rows * matrix.columns * size_of(matrix.type);
+            states_[operand].restaged = std::move(copied);
+        }
+    }
+}
+
+void Originals::read(int operand, Index first, Block into) const {
+    if (const auto filled = operands_[operand].filled) {
+        MirroredMatrix(source(operand), *filled).read(0, first, into, plan_->readers);
+    } else {
+        source(operand).read(0, first, into, plan_->readers);
+    }
+    add_shift(into, first, operands_[operand].shift);
+}
+
+Block Originals::load_whole(int operand, const char* phase) {
+    const Matrix& matrix = source(operand);
+    Index offset = 0;
+    for (int earlier = 0; earlier < operand; ++earlier) {
+        offset += source(earlier).columns;
+    }
+    const Block whole = own_rows(operand, site_->tiles().columns_in({offset, offset + matrix.columns}));
+    if (std::exchange(states_[operand].loaded, true)) {
+        return whole;
+    }
+    const Index chunk_bytes = matrix.chunk_rows * matrix.chunk_columns * size_of(matrix.type);
+    for_each_piece(matrix, {0, matrix.rows}, {0, matrix.columns}, std::max(strip_bytes, plan_->readers * chunk_bytes), [&](Span rows, Span columns) {
+        job_.progress(phase, 0.8 * static_cast<double>(columns.begin * matrix.rows + rows.begin * columns.size()) / static_cast<double>(matrix.rows * matrix.columns));
+        matrix.read(rows.begin, columns.begin, whole(rows, columns), plan_->readers);
+    });
+    if (const auto filled = operands_[operand].filled) {
+        mirror(whole, *filled, job_.threads);
+    }
+    add_shift(whole, 0, operands_[operand].shift);
+    return whole;
+}
+
+bool Originals::show(int operand, Block columns, Index first, const Visitor& visitor) {
+    if (!visitor(columns, first)) {
+        return false;
+    }
+    std::vector<Index>& hashes = states_[operand].hashes;
+    parallel_spans(job_.threads, hashes.empty() ? 0 : columns.columns, columns.column_bytes(), [&](Span span) {
+        for (Index j = span.begin; j < span.end; ++j) {
+            hashes[first + j] = static_cast<Index>(checksum(columns.columns_in({j, j + 1}), columns.type, first + j, 1));
+        }
+    });
+    return true;
+}
+
+bool Originals::visit(int operand, bool leave_loaded, const char* phase, const Visitor& visitor) {
+    const Matrix& matrix = source(operand);
+    const auto fraction = [&](Index column) { return static_cast<double>(column) / static_cast<double>(matrix.columns); };
+    if (plan_->ranks > 1) {
+        const bool loaded = std::exchange(states_[operand].loaded, false);
+        std::ranges::fill(states_[operand].hashes, 0);
+        for (const Span round : split(tiling_->panels(), plan_->ranks)) {
+            bool going = true;
+            job_.ranks.together([&] {
+                job_.progress(phase, fraction((*tiling_)[round.begin].columns.begin));
+                if (const Index tile = round.begin + job_.ranks.rank; tile < round.end) {
+                    const Index first = (*tiling_)[tile].columns.begin;
+                    if (!loaded) {
+                        read(operand, first, site_->spare_block(tile));
+                    }
+                    going = show(operand, site_->spare_block(tile), first, visitor);
+                }
+            });
+            if (job_.ranks.reduced(Ranks::Reduction::min, Index{going ? 1 : 0}) == 0) {
+                return false;
+            }
+        }
+        states_[operand].loaded = plan_->resident;
+        job_.ranks.reduce(Ranks::Reduction::sum, states_[operand].hashes);
+        return true;
+    }
+
+    const auto* memory = dynamic_cast<const MemoryMatrix*>(&matrix);
+    const bool as_it_lies = memory != nullptr && matrix.type == tiling_->type() && !operands_[operand].filled &&
+                            operands_[operand].shift.empty() && !(leave_loaded && is_whole());
+    const Block whole = as_it_lies ? memory->block() : is_whole() ? load_whole(operand, phase) : Block{};
+    const Index most = std::max<Index>(strip_bytes / (matrix.rows * size_of(tiling_->type())), 1);
+    Index step = round_up(most, matrix.chunk_columns);
+    if (whole.empty() && step > site_->tiles().columns) {
+        const Index room = site_->tiles().columns;
+        step = room < matrix.chunk_columns ? room : room / matrix.chunk_columns * matrix.chunk_columns;
+    }
+    return std::ranges::all_of(split({0, matrix.columns}, whole.empty() ? step : 4 * most), [&](Span span) {
+        job_.progress(phase, whole.empty() ? fraction(span.begin) : 0.8 + 0.2 * fraction(span.begin));
+        const Block strip = whole.empty() ? own_rows(operand, site_->tiles().columns_in({0, span.size()})) : whole.columns_in(span);
+        if (whole.empty()) {
+            read(operand, span.begin, strip);
+        }
+        return show(operand, strip, span.begin, visitor);
+    });
+}
+
+void Originals::load(Index tile, Block into) const {
+    const auto [operand, columns, rows, offset] = (*tiling_)[tile];
+    const Block own = own_rows(operand, into);
+    read(operand, columns.begin, own);
+    const std::vector<Index>& hashes = states_[operand].hashes;
+    if (!hashes.empty() && checksum(own, own.type, columns.begin, job_.threads) !=
+                               std::accumulate(hashes.begin() + columns.begin, hashes.begin() + columns.end, std::uint64_t{0})) {
+        fail<ResourceError>("{} has changed since it was scanned, or was misread, at or after {}", source(operand).label,
+                            source(operand).position(0, columns.begin));
+    }
+}
+
+void Originals::forget() {
+    std::ranges::for_each(states_, [](State& state) { state.loaded = false; });
+}
+
+void Originals::start_hashing() {
+    for (int operand = 0; operand < std::ssize(operands_); ++operand) {
+        states_[operand].hashes.assign(source(operand).columns, 0);
+    }
+}
+
+std::uint64_t Originals::hash() {
+    std::uint64_t all = 0;
+    for (const State& state : states_) {
+        all = checksum(std::as_bytes(std::span(state.hashes)), all);
+    }
+    return all;
+}
+
+} // namespace tileinv

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "algorithms/job.hpp"
+#include "runtime/site.hpp"
+#include "tiles/matrix.hpp"
+
+namespace tileinv {
+
+/// The stored triangle that the user's stands for.
+Triangle stored_triangle(Triangle named, Layout layout);
+/// Whether a stored triangle of a matrix is all zero off the diagonal, while the other holds finite values.
+bool is_the_empty_triangle(const Matrix& matrix, Triangle stored);
+[[noreturn]] void refuse_empty_triangle(const std::string& label, Triangle named, Layout layout);
+void require_shift_fits(const Options& options, const MatrixInfo& matrix);
+
+struct Operand {
+    const Matrix* matrix;
+    std::optional<Triangle> filled = {}; ///< the only stored triangle that holds its values
+    std::span<const Complex> shift = {};
+    Index first_row = 0; ///< of its place in the tiles
+
+    /// A square matrix with the job's triangle and shift. Refuses a triangle that is empty opposite a filled one.
+    static Operand of(const Matrix& matrix, const Job& job);
+};
+
+/// A job's operands, as the scans and the first sweep read them.
+class Originals {
+public:
+    /// Takes whole columns, from column `first` on. Returns false to end the pass.
+    using Visitor = std::function<bool(Block columns, Index first)>;
+
+    Originals(Job& job, std::vector<Operand> operands) : job_(job), operands_(std::move(operands)), states_(operands_.size()) {}
+
+    /// `plan`, `tiling` and `site` may be changed in place, as long as `forget` is then called.
+    void attach(const Plan& plan, const Tiling& tiling, const Site& site);
+    /// Copies to `folder` each operand that reading `columns` at a time would decompress many times over.
+    void restage(Index columns, const fs::path& folder);
+
+    /// Passes over an operand, and returns whether it came to the end. With `leave_loaded`, resident tiles
+    /// hold it afterwards.
+    bool visit(int operand, bool leave_loaded, const char* phase, const Visitor& visitor);
+    void load(Index tile, Block into) const;
+    bool all_loaded() const { return std::ranges::all_of(states_, &State::loaded); }
+    /// The resident tiles no longer hold the operands.
+    void forget();
+
+    /// From now on passes also hash what they read, and `load` checks it.
+    void start_hashing();
+    std::uint64_t hash();
+
+private:
+    struct State {
+        bool loaded = false;
+        std::unique_ptr<Matrix> restaged;
+        std::vector<Index> hashes; ///< of each column
+    };
+
+    bool is_whole() const { return plan_->resident && plan_->ranks == 1; }
+    const Matrix& source(int operand) const;
+    Block own_rows(int operand, Block block) const;
+    void read(int operand, Index first, Block into) const;
+    Block load_whole(int operand, const char* phase);
+    bool show(int operand, Block columns, Index first, const Visitor& visitor);
+
+    Job& job_;
+    std::vector<Operand> operands_;
+    std::vector<State> states_;
+    const Plan* plan_ = nullptr;
+    const Tiling* tiling_ = nullptr;
+    const Site* site_ = nullptr;
+};
+
+} // namespace tileinv

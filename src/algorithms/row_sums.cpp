@@ -1,0 +1,113 @@
+#include "algorithms/row_sums.hpp"
+
+#include "tiles/parallel.hpp"
+
+#include <cmath>
+#include <numeric>
+
+namespace tileinv {
+
+namespace {
+
+constexpr int columns_at_once = 8;
+/// Rows whose sums stay in a core's cache.
+constexpr Index rows_at_once = 4096;
+
+template <class T, class Seen>
+TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, double* planes, Index stride) {
+    std::array<const Real<T>*, columns_at_once> values{};
+    std::array<RowSums::Column, columns_at_once> own{};
+    for (int j = 0; j < columns_at_once; ++j) {
+        values[j] = block.column<Real<T>>(j < block.columns ? j : 0);
+        own[j] = j < block.columns ? columns[j] : RowSums::Column{};
+    }
+#pragma GCC ivdep
+    for (Index row = 0; row < block.rows; ++row) {
+        std::array<double, 10> sums{};
+#pragma GCC unroll 10
+        for (int plane = 0; plane < 10; ++plane) {
+            sums[plane] = planes[plane * stride + row];
+        }
+#pragma GCC unroll 8
+        for (int j = 0; j < columns_at_once; ++j) {
+            const ProbeRow& probes = own[j].probes;
+            const double real = static_cast<Seen>(values[j][is_complex_v<T> ? 2 * row : row]) * own[j].weight;
+            double magnitude = std::abs(real);
+#pragma GCC unroll 8
+            for (int p = 0; p < 8; ++p) {
+                sums[p] += real * probes[p];
+            }
+            if constexpr (is_complex_v<T>) {
+                const double imaginary = static_cast<Seen>(values[j][2 * row + 1]) * own[j].weight;
+#pragma GCC unroll 8
+                for (int p = 0; p < 8; ++p) {
+                    sums[p] += imaginary * (p % 2 == 0 ? -probes[p + 1] : probes[p - 1]);
+                }
+                // Within 4% of the modulus, and safe from overflow.
+                const double other = std::abs(imaginary);
+                magnitude = 0.96 * (magnitude > other ? magnitude : other) + 0.398 * (magnitude > other ? other : magnitude);
+            }
+            sums[8] += magnitude;
+            sums[9] = sums[9] > magnitude ? sums[9] : magnitude;
+        }
+#pragma GCC unroll 10
+        for (int plane = 0; plane < 10; ++plane) {
+            planes[plane * stride + row] = sums[plane];
+        }
+    }
+}
+
+} // namespace
+
+ProbeRow probe_row(Index row) {
+    constexpr std::uint64_t seed = 0x7113'1A7E'0000'0000;
+    ProbeRow probes{};
+    for (std::size_t p = 0; p < probes.size(); ++p) {
+        probes[p] = std::sqrt(12.0) * centred_uniform(seed + 8 * row + p);
+    }
+    return probes;
+}
+
+ProbeRow operator*(ProbeRow row, double factor) {
+    std::ranges::for_each(row, [&](double& value) { value *= factor; });
+    return row;
+}
+
+double sum_of_squares(const ProbeRow& row) { return squared_distance(row, {}); }
+
+double squared_distance(const ProbeRow& a, const ProbeRow& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
+                              [](double x, double y) { return (x - y) * (x - y); });
+}
+
+void RowSums::add(Block columns, Scalar seen_as, const std::function<Column(Index)>& column, int threads) {
+    std::vector<Column> all(columns.columns);
+    for (Index j = 0; j < columns.columns; ++j) {
+        all[j] = column(j);
+    }
+    const auto kernel = dispatch(columns.type, [&]<class T>(T) {
+        return is_single(seen_as) ? accumulate<T, float> : accumulate<T, Real<T>>;
+    });
+    parallel_spans(threads, rows_, columns.columns * size_of(columns.type), [&](Span own) {
+        for (const Span rows : split(own, ceil_div(own.size(), ceil_div(own.size(), rows_at_once)))) {
+            for (Index j = 0; j < columns.columns; j += columns_at_once) {
+                kernel(columns(rows, {j, std::min(j + columns_at_once, columns.columns)}), &all[j], &planes_[rows.begin], stride_);
+            }
+        }
+    });
+}
+
+void RowSums::combine(Ranks& ranks) {
+    ranks.reduce(Ranks::Reduction::sum, std::span(planes_).first(9 * stride_));
+    ranks.reduce(Ranks::Reduction::max, std::span(planes_).last(stride_));
+}
+
+ProbeRow RowSums::products(Index row) const {
+    ProbeRow found{};
+    for (Index p = 0; p < std::ssize(found); ++p) {
+        found[p] = planes_[p * stride_ + row];
+    }
+    return found;
+}
+
+} // namespace tileinv

@@ -1,0 +1,44 @@
+// The O(n²) products that every check is made of.
+#pragma once
+
+#include "runtime/ranks.hpp"
+
+#include <array>
+
+namespace tileinv {
+
+/// One row of a matrix with eight real columns, or four complex ones.
+using ProbeRow = std::array<double, 8>;
+
+/// A row of the seeded random probes V. Their parts have variance 1, so the sum of squares of M V over 8
+/// estimates that of M.
+ProbeRow probe_row(Index row);
+ProbeRow operator*(ProbeRow row, double factor);
+double sum_of_squares(const ProbeRow& row);
+double squared_distance(const ProbeRow& a, const ProbeRow& b);
+
+/// Accumulates M W P over the columns of M, for a diagonal W and probes P, with each row's magnitudes in M W.
+class RowSums {
+public:
+    struct Column {
+        double weight;
+        ProbeRow probes;
+    };
+
+    explicit RowSums(Index rows) : rows_(rows), stride_(round_up(rows, 8) + 8), planes_(10 * stride_) {}
+
+    /// The values count as they would be after rounding to `seen_as`.
+    void add(Block columns, Scalar seen_as, const std::function<Column(Index)>& column, int threads);
+    void combine(Ranks& ranks);
+
+    ProbeRow products(Index row) const;
+    double magnitude_sum(Index row) const { return planes_[8 * stride_ + row]; }
+    double largest_magnitude(Index row) const { return planes_[9 * stride_ + row]; }
+
+private:
+    Index rows_;
+    Index stride_;
+    std::vector<double> planes_;
+};
+
+} // namespace tileinv

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "algorithms/checkpoints.hpp"
+#include "algorithms/delivery.hpp"
+#include "algorithms/originals.hpp"
+#include "algorithms/sweeps.hpp"
+
+namespace tileinv {
+
+/// What a job does with its result's tiles.
+struct ResultCheck {
+    /// Before each go at the sweeps, since damage can send them back.
+    std::function<void()> start;
+    std::function<void(const Tile& tile, Block columns, const Delivery::Places& places)> add;
+    bool permuted = false; ///< whether the columns' places are Factors::places
+};
+
+/// Plans a workload, holds its memory, and takes its sweeps from wherever they were left to their end.
+class Run final : TileIo {
+public:
+    /// `array` is the caller's, if the workload is in place.
+    Run(Job& job, Workload workload, std::vector<Operand> operands, const Destination& destination, Factors& factors, Block array = {});
+    /// A run that failed for lack of resources, or was cancelled, leaves its checkpoint behind.
+    ~Run() override;
+
+    Originals& originals() { return originals_; }
+    bool saves_work() const { return plan().stores; }
+    /// After a whole scan: whether an earlier run of this job found that Cholesky fails.
+    bool was_found_general();
+
+    /// `workload` may differ from the first in its structure.
+    void compute(Workload workload, Structure structure, const ResultCheck& check);
+    /// After the verdict.
+    void publish();
+    /// After a verdict that a rerun would repeat.
+    void discard_work();
+
+private:
+    const Plan& plan() const { return placement_.plan; }
+    Workload completed(Workload workload) const;
+    void settle();
+    void replan(const Workload& workload);
+    void find_checkpoint();
+    void go_from(Checkpoint from);
+    void reread_output(Span positions, bool add_to_check);
+    Delivery::Places places_of(Index tile);
+
+    void load(Index sweep, Index tile, Block into) override;
+    void keep(Index sweep, Index tile, Block from) override { checkpoints_->keep(sweep, tile, from); }
+    void check(Index tile, Block result) override { check_->add((*tiling_)[tile], result, places_of(tile)); }
+    void deliver(Index tile, Block result) override;
+    std::span<Index> swaps(Index panel) override { return factors_.pivots.rows_of((*tiling_)[panel].columns); }
+
+    Job& job_;
+    Factors& factors_;
+    Block array_;
+    Index reader_bytes_ = 0;
+    bool reads_files_ = false;
+    Delivery delivery_;
+    Originals originals_;
+    Workload workload_;
+    Placement placement_;
+    std::optional<Tiling> tiling_;
+    std::optional<Site> site_;
+    std::future<void> starting_;
+    bool hashes_ = false;
+    std::optional<Checkpoints> checkpoints_;
+    Sweeps sweeps_;
+    const ResultCheck* check_ = nullptr;
+    std::vector<std::uint64_t> output_checksums_;
+};
+
+/// Fills in what a plan says of a job's resources.
+void describe(const Plan& plan, Resources& resources);
+void add_traffic(const Totals& totals, Resources& resources);
+
+} // namespace tileinv

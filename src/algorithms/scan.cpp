@@ -1,0 +1,171 @@
+#include "algorithms/scan.hpp"
+
+#include "tiles/parallel.hpp"
+#include "tiles/text.hpp"
+
+#include <atomic>
+#include <bit>
+
+namespace tileinv {
+
+namespace {
+
+template <class R>
+using Bits = std::conditional_t<sizeof(R) == 4, std::int32_t, std::int64_t>;
+
+/// Comparing bits lets NaN count as the largest.
+template <class R>
+TILEINV_VECTORIZED double largest_magnitude(const R* values, Index count) {
+    Bits<R> largest = 0;
+    for (Index i = 0; i < count; ++i) {
+        largest = std::max<Bits<R>>(largest, std::bit_cast<Bits<R>>(values[i]) & std::numeric_limits<Bits<R>>::max());
+    }
+    return std::bit_cast<R>(largest);
+}
+
+/// Σ keyᵢ hash(aᵢ). Times the column's key, it is the same for an entry and its mirror image.
+template <class T>
+TILEINV_VECTORIZED std::uint64_t keyed_hash(const Real<T>* values, const std::uint64_t* keys, Span rows, Real<T> imaginary_sign) {
+    const auto hash = [](Real<T> value) {
+        const auto bits = static_cast<std::uint64_t>(std::bit_cast<Bits<Real<T>>>(value + 0)); // -0 becomes 0
+        return bits ^ (bits >> 32);
+    };
+    std::uint64_t sum = 0;
+    for (Index i = rows.begin; i < rows.end; ++i) {
+        if constexpr (is_complex_v<T>) {
+            sum += keys[i] * (hash(values[2 * i]) + mix(0) * hash(imaginary_sign * values[2 * i + 1]));
+        } else {
+            sum += keys[i] * hash(values[i]);
+        }
+    }
+    return sum;
+}
+
+/// Looks only at the diagonal and its neighbours, which is enough to tell most general matrices.
+bool may_be_definite(Block diagonal_block) {
+    for (Index j = 0; j < diagonal_block.columns; ++j) {
+        const Complex value = entry(diagonal_block, j, j);
+        if (!(value.real() > 0) || value.imag() != 0 ||
+            (j > 0 && entry(diagonal_block, j - 1, j) != std::conj(entry(diagonal_block, j, j - 1)))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+} // namespace
+
+void require_finite(const Matrix& matrix, Block columns, Index first) {
+    for (Index j = 0; j < columns.columns; ++j) {
+        for (Index i = 0; i < columns.rows; ++i) {
+            const Complex value = entry(columns, i, j);
+            if (std::isfinite(value.real()) && std::isfinite(value.imag())) {
+                continue;
+            }
+            const bool narrowed = is_single(columns.type) && !is_single(matrix.type);
+            const char* what = is_missing(value.real())
+                                   ? "a missing value (its fill value or R's NA, or never written or out of its valid range)"
+                               : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
+                               : narrowed ? "Inf, or a value too large for single precision,"
+                                          : "Inf";
+            fail<InputError>("{} holds {} at {}", matrix.label, what, matrix.position(i, first + j));
+        }
+    }
+}
+
+Scan::Scan(const Matrix& matrix, Kind kind)
+    : column_scales(matrix.columns), matrix_(matrix), kind_(kind), sums_(matrix.rows),
+      keys_(kind == Kind::maybe_definite ? matrix.rows : 0), zero_column_(matrix.columns) {
+    for (Index i = 0; i < std::ssize(keys_); ++i) {
+        keys_[i] = mix(i) | 1;
+    }
+}
+
+bool Scan::add(Block columns, Index first, int threads) {
+    complex_ = is_complex(columns.type);
+    if (kind_ == Kind::maybe_definite && !may_be_definite(columns.rows_in({first, first + columns.columns}))) {
+        return false;
+    }
+    std::vector<double> largest(columns.columns);
+    std::atomic<std::uint64_t> asymmetry = asymmetry_;
+    parallel_spans(threads, columns.columns, columns.column_bytes(), [&](Span span) {
+        dispatch(columns.type, [&]<class T>(T) {
+            for (Index j = span.begin; j < span.end; ++j) {
+                const auto* values = columns.column<Real<T>>(j);
+                largest[j] = largest_magnitude(values, columns.rows * parts_of(columns.type));
+                if (const Index own = first + j; kind_ == Kind::maybe_definite) {
+                    asymmetry += keys_[own] * (keyed_hash<T>(values, keys_.data(), {own + 1, columns.rows}, 1) -
+                                               keyed_hash<T>(values, keys_.data(), {0, own}, -1));
+                }
+            }
+        });
+    });
+    asymmetry_ = static_cast<Index>(asymmetry.load());
+    for (Index j = 0; j < columns.columns; ++j) {
+        if (!std::isfinite(largest[j])) {
+            require_finite(matrix_, columns.columns_in({j, j + 1}), first + j);
+        }
+        zero_column_ = largest[j] == 0 ? std::min(zero_column_, first + j) : zero_column_;
+        column_scales[first + j] = scale_for(kind_ == Kind::general ? largest[j] : std::sqrt(std::abs(entry(columns, first + j, j))));
+    }
+    sums_.add(columns, columns.type, [&](Index j) { return RowSums::Column{column_scales[first + j], probe_row(first + j)}; }, threads);
+    return true;
+}
+
+void Scan::finish(Ranks& ranks) {
+    sums_.combine(ranks);
+    ranks.reduce(Ranks::Reduction::max, column_scales);
+    asymmetry_ = ranks.reduced(Ranks::Reduction::sum, asymmetry_);
+    zero_column_ = ranks.reduced(Ranks::Reduction::min, zero_column_);
+    complex_ = ranks.reduced(Ranks::Reduction::max, Index{complex_ ? 1 : 0}) != 0;
+    row_scales.resize(matrix_.rows);
+    for (Index i = 0; i < matrix_.rows; ++i) {
+        row_scales[i] = kind_ == Kind::general ? scale_for(sums_.largest_magnitude(i)) : column_scales[i];
+    }
+}
+
+double Scan::norm() const {
+    double largest = 0;
+    for (Index i = 0; i < matrix_.rows; ++i) {
+        largest = std::max(largest, sums_.magnitude_sum(i) * row_scales[i]);
+    }
+    return largest;
+}
+
+std::string Scan::zero_line() const {
+    const auto line = [&](bool stored_row, Index index) {
+        return fmt::format("{} {} (counting from 0)", stored_row == (matrix_.layout == Layout::column_major) ? "row" : "column", index);
+    };
+    if (zero_column_ < matrix_.columns) {
+        return line(false, zero_column_);
+    }
+    for (Index i = 0; i < matrix_.rows; ++i) {
+        if (sums_.largest_magnitude(i) == 0) {
+            return line(true, i);
+        }
+    }
+    return {};
+}
+
+// Vᴴ A V is Hermitian if A is. Its diagonal is left out of the size, since it grows with A's trace.
+double Scan::relative_asymmetry() const {
+    const int count = complex_ ? 4 : 8;
+    const auto value = [&](const ProbeRow& row, Index p) { return complex_ ? Complex(row[2 * p], row[2 * p + 1]) : Complex(row[p]); };
+    std::array<std::array<Complex, 8>, 8> gram{};
+    for (Index i = 0; i < matrix_.rows; ++i) {
+        const ProbeRow left = probe_row(i);
+        const ProbeRow right = products(i);
+        for (int p = 0; p < count * count; ++p) {
+            gram[p / count][p % count] += std::conj(value(left, p / count)) * value(right, p % count);
+        }
+    }
+    double difference = 0;
+    double size = 0;
+    for (int p = 0; p < count * count; ++p) {
+        difference += std::norm(gram[p / count][p % count] - std::conj(gram[p % count][p / count]));
+        size += p / count == p % count ? 0 : std::norm(gram[p / count][p % count]);
+    }
+    return std::sqrt(difference / size);
+}
+
+} // namespace tileinv

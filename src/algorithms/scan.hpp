@@ -1,0 +1,58 @@
+#pragma once
+
+#include "algorithms/row_sums.hpp"
+#include "tiles/matrix.hpp"
+
+#include <bit>
+
+namespace tileinv {
+
+/// The power of two that brings a magnitude into [0.5, 1), or as near as a normal double can. 1 for 0.
+inline double scale_for(double magnitude) {
+    const std::int64_t exponent = std::bit_cast<std::int64_t>(magnitude) >> 52;
+    return magnitude == 0 ? 1 : std::bit_cast<double>(std::max<std::int64_t>(2045 - exponent, 1) << 52);
+}
+
+/// Throws an InputError for the first entry of these whole columns that is not finite. It is slow.
+void require_finite(const Matrix& matrix, Block columns, Index first);
+
+/// One pass over a matrix A. It refuses NaN and Inf, finds power-of-two scales R and C, and multiplies the
+/// scaled matrix R A C by the probes.
+class Scan {
+public:
+    enum class Kind {
+        general,        ///< scales each column, then the rows
+        maybe_definite, ///< R = C, from the diagonal; gives up at the first sign that Cholesky cannot work
+        definite        ///< likewise, but goes on to the end
+    };
+
+    Scan(const Matrix& matrix, Kind kind);
+
+    /// Takes whole columns, from column `first` on. Returns false if it gives up.
+    bool add(Block columns, Index first, int threads);
+    void finish(Ranks& ranks);
+
+    std::vector<double> row_scales;
+    std::vector<double> column_scales;
+
+    /// A row of R A C V.
+    ProbeRow products(Index row) const { return sums_.products(row) * row_scales[row]; }
+    /// Of R A C, the largest sum of magnitudes in a row.
+    double norm() const;
+    /// A row or column that is all zero, in the user's terms, or nothing.
+    std::string zero_line() const;
+    bool is_exactly_symmetric() const { return asymmetry_ == 0; }
+    /// An estimate of ‖A - Aᴴ‖ / ‖A‖ for the scaled matrix.
+    double relative_asymmetry() const;
+
+private:
+    const Matrix& matrix_;
+    Kind kind_;
+    bool complex_ = false;
+    RowSums sums_;
+    std::vector<std::uint64_t> keys_;
+    Index asymmetry_ = 0;
+    Index zero_column_;
+};
+
+} // namespace tileinv

@@ -1,0 +1,175 @@
+#include "algorithms/sweeps.hpp"
+
+#include "codelets/cholesky.hpp"
+#include "codelets/lu.hpp"
+#include "tiles/permutation.hpp"
+
+namespace tileinv {
+
+namespace {
+
+using Panels = Sweep::Panels;
+using Scales = std::vector<double> Scan::*;
+
+/// Scales a tile's stored part: its rows by some of A's scales, and its columns by `column_scale(j)`.
+Codelet scaling(const Tile& tile, Part part, const Factors& factors, Scales rows, std::function<double(Index)> column_scale) {
+    return {"scale", Work{.entries = 2 * tile.rows.size() * tile.columns.size()},
+            [=, &factors, column_scale = std::move(column_scale)](Blas& blas, Block /*panel*/, Block block) {
+                std::vector<double> columns(tile.columns.size());
+                for (Index j = 0; j < block.columns; ++j) {
+                    columns[j] = column_scale(tile.columns.begin + j);
+                }
+                blas.scale(part, block.rows_in(tile.rows), std::span(*factors.scan.*rows).subspan(tile.rows.begin), columns);
+            }};
+}
+
+/// A becomes R A C. On the positive-definite path R = C, so this also turns the scaled inverse into A's.
+Sweep::Step scale(const Tiling& tiles, Part part, const Factors& factors) {
+    return [&, part](Index j) {
+        return scaling(tiles[j], part, factors, &Scan::row_scales, [&](Index column) { return factors.scan->column_scales[column]; });
+    };
+}
+
+/// The scaled inverse X becomes C X R.
+Sweep::Step unscale(const Tiling& tiles, Factors& factors) {
+    return [&](Index j) {
+        return scaling(tiles[j], Part::all, factors, &Scan::column_scales,
+                       [&](Index column) { return factors.scan->row_scales[factors.places()[column]]; });
+    };
+}
+
+/// B becomes R B D, or the scaled solution X becomes C X D⁻¹. D is 1 for the probes.
+Sweep::Step scale_right(const Tiling& tiles, const Factors& factors, bool back) {
+    return [&, back](Index j) {
+        return scaling(tiles[j], Part::all, factors, back ? &Scan::column_scales : &Scan::row_scales,
+                       [&, back, probes = tiles[j].operand == 2](Index column) {
+                           return probes ? 1 : std::pow(factors.right_scan->column_scales[column], back ? -1 : 1);
+                       });
+    };
+}
+
+Sweeps invert_general(const Tiling& tiles, Factors& factors) {
+    const Index n = tiles.height();
+    const auto apply = [&, n](Index k, Index j) {
+        return lu::apply_panel(n, tiles[k].columns, tiles[j].columns.size(), factors.pivots);
+    };
+    return {
+        {.panels = Panels::earlier,
+         .before = scale(tiles, Part::all, factors),
+         .own = [&, n](Index j) { return lu::factor_for_inverse(n, tiles[j].columns, factors.pivots); },
+         .apply = apply},
+        {.panels = Panels::later,
+         .own = [&, n](Index j) { return lu::times_inverse_of_lower(n, tiles[j].columns); },
+         .apply = apply,
+         .after = unscale(tiles, factors)},
+    };
+}
+
+Sweep factor_definite(const Tiling& tiles, Factors& factors) {
+    const Index n = tiles.height();
+    return {.panels = Panels::earlier,
+            .before = scale(tiles, Part::lower, factors),
+            .own = [&, n](Index j) { return cholesky::factor(n, tiles[j].columns, factors.pivots); },
+            .apply = [&, n](Index k, Index j) { return cholesky::eliminate(n, tiles[k].columns, tiles[j].columns); }};
+}
+
+Sweeps invert_definite(const Tiling& tiles, Factors& factors, int threads) {
+    const Index n = tiles.height();
+    return {
+        factor_definite(tiles, factors),
+        {.panels = Panels::earlier,
+         .descending = true,
+         .own = [&, n](Index j) { return cholesky::invert(n, tiles[j].columns); },
+         .apply = [&, n](Index k, Index j) { return cholesky::apply_inverse(n, tiles[k].columns, tiles[j].columns); }},
+        {.panels = Panels::later,
+         .own = [&, n](Index j) { return cholesky::square(n, tiles[j].columns); },
+         .apply = [&, n](Index k, Index j) { return cholesky::apply_adjoint(n, tiles[k].columns, tiles[j].columns); },
+         .after = scale(tiles, Part::lower, factors)},
+        {.panels = Panels::earlier,
+         .on_host = true,
+         .own = [&, threads](Index j) { return cholesky::mirror_diagonal(tiles[j].columns, threads); },
+         .apply = [&, threads](Index k, Index j) { return cholesky::mirror_panel(tiles[k].columns, tiles[j].columns, threads); }},
+    };
+}
+
+Sweeps solve_general(const Tiling& tiles, Factors& factors) {
+    const Index n = tiles.height();
+    const auto eliminate = [&, n](Index k, Index j) {
+        return lu::eliminate(n, tiles[k].columns, tiles[j].columns.size(), factors.pivots);
+    };
+    return {
+        {.panels = Panels::earlier,
+         .before = scale(tiles, Part::all, factors),
+         .own = [&, n](Index j) { return lu::factor(n, tiles[j].columns, factors.pivots); },
+         .apply = eliminate},
+        {.panels = Panels::all, .before = scale_right(tiles, factors, false), .apply = eliminate},
+        {.panels = Panels::all,
+         .descending = true,
+         .apply = [&](Index k, Index j) { return lu::back_substitute(tiles[k].columns, tiles[j].columns.size()); },
+         .after = scale_right(tiles, factors, true)},
+    };
+}
+
+Sweeps solve_definite(const Tiling& tiles, Factors& factors) {
+    const Index n = tiles.height();
+    return {
+        factor_definite(tiles, factors),
+        {.panels = Panels::all,
+         .before = scale_right(tiles, factors, false),
+         .apply = [&, n](Index k, Index j) { return cholesky::forward_substitute(n, tiles[k].columns, tiles[j].columns.size()); }},
+        {.panels = Panels::all,
+         .descending = true,
+         .apply = [&, n](Index k, Index j) { return cholesky::back_substitute(n, tiles[k].columns, tiles[j].columns.size()); },
+         .after = scale_right(tiles, factors, true)},
+    };
+}
+
+Sweeps multiply(const Tiling& tiles) {
+    const auto add_product = [&](Index k, Index j) {
+        const Span c = tiles[k].rows;
+        const Span b = tiles[k].columns.shifted(c.end);
+        return Codelet{"gemm", Work{.flops = product_flops(c.end, tiles[j].columns.size(), b.size()), .depth = b.size()},
+                       [=](Blas& blas, Block panel, Block tile) {
+                           blas.gemm(1, Op::none, panel.rows_in(c), Op::none, tile.rows_in(b), k == 0 ? 0 : 1, tile.rows_in(c));
+                       },
+                       c};
+    };
+    return {{.panels = Panels::all, .apply = add_product}};
+}
+
+} // namespace
+
+std::span<const Index> Factors::places() {
+    const std::lock_guard lock(placing_);
+    if (places_.empty()) {
+        places_ = permutation_of(pivots.rows);
+    }
+    return places_;
+}
+
+Workload inversion(Index n, Scalar type, Structure structure, Factors& factors, int threads) {
+    const bool definite = structure == Structure::positive_definite;
+    return {.shape = {{{n, n}}, type, definite},
+            .flops = product_flops(n, n, n) * flop_weight(type) / (definite ? 2 : 1),
+            .sweeps = [=, &factors](const Tiling& tiles) {
+                return definite ? invert_definite(tiles, factors, threads) : invert_general(tiles, factors);
+            }};
+}
+
+Workload solution(Index n, Index columns, Scalar type, Structure structure, Factors& factors) {
+    const bool definite = structure == Structure::positive_definite;
+    return {.shape = {{{n, n}, {n, columns}, {n, 8 / parts_of(type)}}, type, definite},
+            .flops = (product_flops(n, n, n) / (definite ? 6 : 3) + product_flops(n, n, columns)) * flop_weight(type),
+            .sweeps = [=, &factors](const Tiling& tiles) {
+                return definite ? solve_definite(tiles, factors) : solve_general(tiles, factors);
+            }};
+}
+
+Workload multiplication(Index rows, Index depth, Index columns, Scalar type) {
+    return {.shape = {{{rows, depth}, {rows + depth, columns}}, type},
+            .flops = product_flops(rows, columns, depth) * flop_weight(type),
+            .sweeps = multiply,
+            .streams = true};
+}
+
+} // namespace tileinv

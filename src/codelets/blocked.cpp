@@ -1,0 +1,167 @@
+#include "codelets/blocked.hpp"
+
+namespace tileinv::blocked {
+
+namespace {
+
+struct Halves {
+    Span first;
+    Span second;
+    Halves(Index size, Index unit) : first{0, round_up(size / 2, unit)}, second{first.end, size} {}
+};
+
+Triangular diagonal_block(Triangular t, Span span) { return {t.block(span, span), t.part, t.op}; }
+
+/// The halves of a triangular product or solve, in which `source`'s part of b feeds `target`'s.
+struct Flow {
+    Side side;
+    Triangular t;
+    Block b;
+    Span source;
+    Span target;
+    Block coupling;
+
+    Flow(Side side, Triangular t, Block b, Index unit) : side(side), t(t), b(b) {
+        const auto [first, second] = Halves(t.block.rows, unit);
+        const bool acts_as_upper = (t.part == Part::upper) == (t.op == Op::none);
+        const bool forward = acts_as_upper == (side == Side::right);
+        source = forward ? first : second;
+        target = forward ? second : first;
+        coupling = t.part == Part::upper ? t.block(first, second) : t.block(second, first);
+    }
+
+    Block part(Span span) const { return side == Side::left ? b.rows_in(span) : b.columns_in(span); }
+
+    void feed(Blas& blas, double alpha) const {
+        if (side == Side::left) {
+            add_product(blas, alpha, t.op, coupling, Op::none, part(source), part(target));
+        } else {
+            add_product(blas, alpha, Op::none, part(source), t.op, coupling, part(target));
+        }
+    }
+};
+
+template <class Leaf>
+void solve(Blas& blas, Side side, Triangular t, Block b, const Leaf& leaf) {
+    if (b.empty()) {
+        return;
+    }
+    if (t.block.rows <= leaf_width) {
+        leaf(t, b);
+        return;
+    }
+    const Flow flow(side, t, b, leaf_width);
+    solve(blas, side, diagonal_block(t, flow.source), flow.part(flow.source), leaf);
+    flow.feed(blas, -1);
+    solve(blas, side, diagonal_block(t, flow.target), flow.part(flow.target), leaf);
+}
+
+} // namespace
+
+void add_product(Blas& blas, double alpha, Op op_a, Block a, Op op_b, Block b, Block c) {
+    if (!c.empty() && !a.empty()) {
+        blas.gemm(alpha, op_a, a, op_b, b, 1, c);
+    }
+}
+
+void herk(Blas& blas, double alpha, Op op, Block a, Block c) {
+    if (a.empty()) {
+        return;
+    }
+    if (c.rows <= leaf_width) {
+        blas.herk(alpha, op, a, 1, c);
+        return;
+    }
+    const auto [first, second] = Halves(c.rows, leaf_width);
+    const auto part = [&](Span span) { return op == Op::none ? a.rows_in(span) : a.columns_in(span); };
+    herk(blas, alpha, op, part(first), c(first, first));
+    add_product(blas, alpha, op, part(second), op == Op::none ? Op::adjoint : Op::none, part(first), c(second, first));
+    herk(blas, alpha, op, part(second), c(second, second));
+}
+
+void trsm(Blas& blas, Side side, Triangular t, Block b) {
+    solve(blas, side, t, b, [&](Triangular leaf, Block part) { blas.trsm(side, leaf, part); });
+}
+
+void substitute(Blas& blas, Side side, Triangular t, Block b) {
+    solve(blas, side, t, b, [&](Triangular inverse, Block part) { blas.trmm(1, side, inverse, part); });
+}
+
+void trmm(Blas& blas, double alpha, Side side, Triangular t, Block b) {
+    if (t.block.rows <= leaf_width) {
+        blas.trmm(alpha, side, t, b);
+        return;
+    }
+    const Flow flow(side, t, b, leaf_width);
+    trmm(blas, alpha, side, diagonal_block(t, flow.target), flow.part(flow.target));
+    flow.feed(blas, alpha);
+    trmm(blas, alpha, side, diagonal_block(t, flow.source), flow.part(flow.source));
+}
+
+void trtri(Blas& blas, double sign, Triangular t) {
+    const Index n = t.block.rows;
+    if (n <= blas.dense_triangle_width()) {
+        const Block inverse = blas.workspace(n, n, t.block.type);
+        blas.fill(Part::all, inverse, sign);
+        blas.trsm(Side::right, t, inverse);
+        blas.copy(t.part, inverse, t.block);
+        return;
+    }
+    // X_st = -X_ss T_st T_tt⁻¹
+    const Flow flow(Side::right, t, t.block, blas.dense_triangle_width());
+    trtri(blas, sign, diagonal_block(t, flow.source));
+    trmm(blas, -1, Side::left, diagonal_block(t, flow.source), flow.coupling);
+    trsm(blas, Side::right, diagonal_block(t, flow.target), flow.coupling);
+    trtri(blas, sign, diagonal_block(t, flow.target));
+}
+
+void lauum(Blas& blas, Block l) {
+    if (l.rows <= blas.dense_triangle_width()) {
+        const Block dense = blas.workspace(l.rows, l.rows, l.type);
+        blas.fill(Part::upper, dense, 0);
+        blas.copy(Part::lower, l, dense);
+        blas.herk(1, Op::adjoint, dense, 0, l);
+        return;
+    }
+    const auto [first, second] = Halves(l.rows, blas.dense_triangle_width());
+    lauum(blas, l(first, first));
+    herk(blas, 1, Op::adjoint, l(second, first), l(first, first));
+    trmm(blas, 1, Side::left, {l(second, second), Part::lower, Op::adjoint}, l(second, first));
+    lauum(blas, l(second, second));
+}
+
+void getrf(Blas& blas, Block a, std::span<Index> pivots, Index offset) {
+    if (a.columns <= leaf_width) {
+        blas.getrf(a, pivots);
+        std::ranges::for_each(pivots, [&](Index& pivot) { pivot += offset; });
+        return;
+    }
+    const auto [first, second] = Halves(a.columns, leaf_width);
+    const Block left = a.columns_in(first);
+    const Block right = a.columns_in(second);
+    getrf(blas, left, pivots.first(first.end), offset);
+    blas.swap_rows(right, pivots.first(first.end), offset);
+    trsm(blas, Side::left, {left.rows_in(first), Part::strictly_lower}, right.rows_in(first));
+    add_product(blas, -1, left.below(first), right.rows_in(first), right.below(first));
+    getrf(blas, right.below(first), pivots.subspan(first.end), offset + first.end);
+    blas.swap_rows(left.below(first), pivots.subspan(first.end), offset + first.end);
+}
+
+Index potrf(Blas& blas, Block a) {
+    if (a.rows <= leaf_width) {
+        const Block factor = blas.workspace(a.rows, a.rows, a.type);
+        blas.copy(Part::all, a, factor);
+        const Index positive = blas.potrf(factor);
+        blas.copy(Part::lower, factor, a);
+        return positive;
+    }
+    const auto [first, second] = Halves(a.rows, leaf_width);
+    if (const Index positive = potrf(blas, a(first, first)); positive < first.end) {
+        return positive;
+    }
+    trsm(blas, Side::right, {a(first, first), Part::lower, Op::adjoint}, a(second, first));
+    herk(blas, -1, Op::none, a(second, first), a(second, second));
+    return first.end + potrf(blas, a(second, second));
+}
+
+} // namespace tileinv::blocked

@@ -1,0 +1,29 @@
+// The tasks of the positive-definite path. They touch only the lower triangle of an n-row matrix. `own` is
+// the span of the written tile's diagonal block, and `other` that of the panel's.
+#pragma once
+
+#include "codelets/codelet.hpp"
+
+namespace tileinv::cholesky {
+
+/// A = L Lᴴ
+Codelet eliminate(Index n, Span other, Span own);
+Codelet factor(Index n, Span own, Pivots& pivots);
+
+/// L becomes L⁻¹
+Codelet apply_inverse(Index n, Span other, Span own);
+Codelet invert(Index n, Span own);
+
+/// L⁻¹ becomes L⁻ᴴ L⁻¹
+Codelet square(Index n, Span own);
+Codelet apply_adjoint(Index n, Span other, Span own);
+
+/// The upper triangle, as the adjoint of the lower. These two run on the host.
+Codelet mirror_panel(Span other, Span own, int threads);
+Codelet mirror_diagonal(Span own, int threads);
+
+/// Solving for `width` right-hand sides.
+Codelet forward_substitute(Index n, Span other, Index width);
+Codelet back_substitute(Index n, Span other, Index width);
+
+} // namespace tileinv::cholesky

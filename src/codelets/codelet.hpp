@@ -1,0 +1,45 @@
+#pragma once
+
+#include "codelets/blas.hpp"
+
+#include <functional>
+
+namespace tileinv {
+
+/// What the plan needs to know to time a task.
+struct Work {
+    double flops = 0;  ///< in the matrix's type
+    Index depth = 0;   ///< the typical inner dimension of its products
+    Index pivots = 0;  ///< columns that it factors one after another
+    Index entries = 0; ///< that it streams through memory beside its products
+};
+
+/// One task's mathematics. It writes `tile`, and may read `panel`. Both have the whole matrix's rows.
+struct Codelet {
+    const char* name;
+    Work work;
+    std::function<void(Blas& blas, Block panel, Block tile)> run;
+    Span panel_rows = {}; ///< those that it reads
+};
+
+/// What factoring leaves beside the tiles, for each column.
+struct Pivots {
+    std::vector<Index> rows;
+    std::vector<Complex> values;
+
+    explicit Pivots(Index n) : rows(n), values(n) {}
+    std::span<Index> rows_of(Span own) { return std::span(rows).subspan(own.begin, own.size()); }
+    std::span<Complex> values_of(Span own) { return std::span(values).subspan(own.begin, own.size()); }
+};
+
+/// A pivot was zero, or not positive in Cholesky's method.
+struct PivotFailure : std::exception {
+    explicit PivotFailure(Index column) : column(column) {}
+    Index column;
+};
+
+constexpr double product_flops(Index rows, Index columns, Index depth) {
+    return 2 * static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(depth);
+}
+
+} // namespace tileinv

@@ -1,0 +1,240 @@
+#include "codelets/cuda/cuda_blas.hpp"
+
+#include "codelets/cuda/int8_gemm.hpp"
+#include "codelets/cuda/kernels.hpp"
+#include "tiles/text.hpp"
+
+#include <numeric>
+#include <unordered_map>
+
+namespace tileinv::cuda {
+
+namespace {
+
+template <class T>
+Native<T>* pointer(Block block) {
+    return block.column<Native<T>>(0);
+}
+
+template <class T>
+Native<T> native(double value) {
+    if constexpr (is_complex_v<T>) {
+        return {static_cast<Real<T>>(value), 0};
+    } else {
+        return static_cast<T>(value);
+    }
+}
+
+cudaDataType data_type(Scalar type) {
+    return std::array{CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F}.at(static_cast<std::size_t>(type));
+}
+
+cublasOperation_t cublas_op(Op op, Scalar type) {
+    if (op == Op::none) {
+        return CUBLAS_OP_N;
+    }
+    return is_complex(type) ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+/// Calls trsm, or trmm with its `output`.
+template <class T, class Routine, class... Output>
+void triangular(Routine call, cublasHandle_t handle, double alpha, Side side, Triangular t, Block b, Output... output) {
+    const Native<T> factor = native<T>(alpha);
+    check(call(handle, side == Side::left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
+               t.part == Part::upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER, cublas_op(t.op, b.type),
+               t.part == Part::strictly_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, b.rows, b.columns, &factor,
+               pointer<T>(t.block), t.block.stride, pointer<T>(b), b.stride, output...),
+          "apply a triangle");
+}
+
+/// Dimensions that are multiples of this keep cuBLAS on its aligned kernels, which are 40% faster.
+constexpr Index aligned_rows = 16;
+
+} // namespace
+
+/// cuSOLVER's results and workspace, in the spare memory.
+struct CudaBlas::SolverMemory {
+    Block results; ///< the status, then the pivots
+    std::byte* device;
+    std::size_t device_bytes = 0;
+    std::size_t host_bytes = 0;
+    std::vector<std::byte> host;
+
+    SolverMemory(const Stream& stream, Index pivots)
+        : results(Block::packed(stream.spare(), 1 + pivots, 1, Scalar::float64)),
+          device(stream.spare() + round_up(results.bytes(), StreamSetup::alignment)) {}
+
+    void reserve(const Stream& stream) {
+        if (device + device_bytes > stream.spare() + stream.setup().spare_bytes()) {
+            fail<ResourceError>("this cuSOLVER needs an unexpected workspace of {}: use a wider --tile-width",
+                                format_bytes(static_cast<Index>(device_bytes)));
+        }
+        host.resize(host_bytes);
+    }
+};
+
+cusolverDnHandle_t CudaBlas::solver() {
+    if (!solver_) {
+        cusolverDnHandle_t handle = nullptr;
+        check(cusolverDnCreate(&handle), "start");
+        solver_.reset(handle);
+        check(cusolverDnSetStream(handle, stream_), "take a stream");
+    }
+    return solver_.get();
+}
+
+Block CudaBlas::spare(Index rows, Scalar type) const {
+    const Index stride = round_up(rows, aligned_rows);
+    return {stream_.spare(), rows, stream_.setup().spare_bytes() / size_of(type) / stride, stride, type};
+}
+
+Block CudaBlas::workspace(Index rows, Index columns, Scalar type) {
+    return {stream_.workspace(), rows, columns, round_up(rows, aligned_rows), type};
+}
+
+void CudaBlas::native_gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) {
+    dispatch(c.type, [&]<class T>(T) {
+        const Native<T> product_factor = native<T>(alpha);
+        const Native<T> c_factor = native<T>(beta);
+        check(routine<T>(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64)(
+                  stream_.cublas(), cublas_op(op_a, c.type), cublas_op(op_b, c.type), c.rows, c.columns,
+                  op_a == Op::none ? a.columns : a.rows, &product_factor, pointer<T>(a), a.stride, pointer<T>(b),
+                  b.stride, &c_factor, pointer<T>(c), c.stride),
+              "multiply");
+    });
+}
+
+void CudaBlas::gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) {
+    const StreamSetup& setup = stream_.setup();
+    const Index depth = op_a == Op::none ? a.columns : a.rows;
+    // A deep product is cut to the depth whose residues the spare memory was sized for.
+    const Index deepest = std::clamp(setup.width, leaf_width, deepest_int8_product);
+    const Index step = round_up(ceil_div(depth, ceil_div(depth, deepest)), 128);
+    flops_.all += product_flops(c.rows, c.columns, depth);
+    if (setup.gemm == Gemm::native ||
+        (setup.gemm == Gemm::automatic && !setup.rates.int8_is_faster(c.rows, c.columns, step, c.type))) {
+        native_gemm(alpha, op_a, a, op_b, b, beta, c);
+        return;
+    }
+    for (const Span span : split({0, depth}, step)) {
+        const Block left = op_a == Op::none ? a.columns_in(span) : a.rows_in(span);
+        const Block right = op_b == Op::none ? b.rows_in(span) : b.columns_in(span);
+        const double kept = span.begin == 0 ? beta : 1;
+        if (int8_gemm(stream_, alpha, op_a, left, op_b, right, kept, c)) {
+            flops_.int8 += product_flops(c.rows, c.columns, span.size());
+        } else {
+            native_gemm(alpha, op_a, left, op_b, right, kept, c);
+        }
+    }
+}
+
+void CudaBlas::herk(double alpha, Op op, Block a, double beta, Block c) {
+    dispatch(c.type, [&]<class T>(T) {
+        const auto product_factor = static_cast<Real<T>>(alpha);
+        const auto c_factor = static_cast<Real<T>>(beta);
+        check(routine<T>(cublasSsyrk_64, cublasDsyrk_64, cublasCherk_64, cublasZherk_64)(
+                  stream_.cublas(), CUBLAS_FILL_MODE_LOWER, cublas_op(op, c.type), c.rows,
+                  op == Op::none ? a.columns : a.rows, &product_factor, pointer<T>(a), a.stride, &c_factor,
+                  pointer<T>(c), c.stride),
+              "update a triangle");
+    });
+}
+
+void CudaBlas::trsm(Side side, Triangular t, Block b) {
+    dispatch(b.type, [&]<class T>(T) {
+        triangular<T>(routine<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64), stream_.cublas(), 1,
+                      side, t, b);
+    });
+}
+
+// Out of place, cuBLAS's trmm is three to five times faster.
+void CudaBlas::trmm(double alpha, Side side, Triangular t, Block b) {
+    const bool left = side == Side::left;
+    const Index step = spare(t.block.rows, b.type).columns / aligned_rows * aligned_rows;
+    for (const Span span : split({0, left ? b.columns : b.rows}, step)) {
+        const Block part = left ? b.columns_in(span) : b.rows_in(span);
+        const Block product = spare(part.rows, b.type).columns_in({0, part.columns});
+        dispatch(b.type, [&]<class T>(T) {
+            triangular<T>(routine<T>(cublasStrmm_64, cublasDtrmm_64, cublasCtrmm_64, cublasZtrmm_64), stream_.cublas(),
+                          alpha, side, t, part, pointer<T>(product), product.stride);
+        });
+        copy(Part::all, product, part);
+    }
+}
+
+void CudaBlas::getrf(Block a, std::span<Index> pivots) {
+    const cudaDataType type = data_type(a.type);
+    SolverMemory memory(stream_, a.columns);
+    check(cusolverDnXgetrf_bufferSize(solver(), nullptr, a.rows, a.columns, type, a.data, a.stride, type,
+                                      &memory.device_bytes, &memory.host_bytes),
+          "size getrf");
+    memory.reserve(stream_);
+    check(cusolverDnXgetrf(solver(), nullptr, a.rows, a.columns, type, a.data, a.stride,
+                           memory.results.column<Index>(0) + 1, type, memory.device, memory.device_bytes,
+                           memory.host.data(), memory.host_bytes, memory.results.column<int>(0)),
+          "run getrf");
+    const Index* from_one = stream_.fetch(memory.results).column<Index>(0) + 1;
+    for (Index row = 0; row < a.columns; ++row) {
+        // A column of NaN, after an overflow, has no largest entry.
+        pivots[row] = std::clamp(from_one[row] - 1, row, a.rows - 1);
+    }
+}
+
+Index CudaBlas::potrf(Block a) {
+    const cudaDataType type = data_type(a.type);
+    SolverMemory memory(stream_, 0);
+    check(cusolverDnXpotrf_bufferSize(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data, a.stride, type,
+                                      &memory.device_bytes, &memory.host_bytes),
+          "size potrf");
+    memory.reserve(stream_);
+    check(cusolverDnXpotrf(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data, a.stride, type,
+                           memory.device, memory.device_bytes, memory.host.data(), memory.host_bytes,
+                           memory.results.column<int>(0)),
+          "run potrf");
+    const int failed = *stream_.fetch(memory.results).column<int>(0);
+    return failed > 0 ? failed - 1 : a.rows;
+}
+
+// The swaps are replayed on row numbers. Rows that end below the pivot rows all start among them, so three
+// parallel moves do the work.
+void CudaBlas::swap_rows(Block a, std::span<const Index> pivots, Index offset) {
+    const Index count = std::ssize(pivots);
+    std::vector<int> lists(count);
+    std::iota(lists.begin(), lists.end(), 0);
+    std::unordered_map<int, int> below(count);
+    for (Index row = 0; row < count; ++row) {
+        const auto other = static_cast<int>(pivots[row] - offset);
+        std::swap(lists[row], other < count ? lists[other] : below.try_emplace(other, other).first->second);
+    }
+    const Index displaced = std::ssize(below);
+    std::vector<std::pair<int, int>> moves(below.begin(), below.end());
+    std::ranges::sort(moves);
+    std::ranges::transform(moves, std::back_inserter(lists), &std::pair<int, int>::second);
+    std::ranges::transform(moves, std::back_inserter(lists), &std::pair<int, int>::first);
+    const int* origins = stream_.stage<int>(lists);
+    const Block buffer = spare(count, a.type);
+    for (const Span span : split({0, a.columns}, buffer.columns)) {
+        const Block part = a.columns_in(span);
+        const Block pivot_rows = buffer.columns_in({0, span.size()});
+        move_rows(stream_, count, part, origins, pivot_rows, nullptr);
+        move_rows(stream_, displaced, part, origins + count, part, origins + count + displaced);
+        copy(Part::all, pivot_rows, part.rows_in({0, count}));
+    }
+}
+
+void CudaBlas::copy(Part part, Block from, Block to) { copy_part(stream_, part, from, to); }
+void CudaBlas::fill(Part part, Block a, double diagonal) { fill_part(stream_, part, a, diagonal); }
+
+void CudaBlas::scale(Part part, Block a, std::span<const double> rows, std::span<const double> columns) {
+    std::vector<double> both(rows.begin(), rows.end());
+    both.insert(both.end(), columns.begin(), columns.end());
+    const double* staged = stream_.stage<double>(both);
+    scale_part(stream_, part, a, staged, staged + rows.size());
+}
+
+void CudaBlas::read_diagonal(Block a, std::span<Complex> values) {
+    const Block diagonal = stream_.fetch({a.data, 1, std::ssize(values), a.stride + 1, a.type});
+    tileinv::copy(diagonal, Block::packed(values.data(), 1, diagonal.columns, Scalar::complex128));
+}
+
+} // namespace tileinv::cuda

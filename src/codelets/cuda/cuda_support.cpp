@@ -1,0 +1,32 @@
+#include "codelets/cuda/cuda_support.hpp"
+
+#include "tiles/text.hpp"
+
+namespace tileinv::cuda {
+
+void check(cudaError_t status, const char* action) {
+    if (status != cudaSuccess) {
+        cudaGetLastError();
+        fail<ResourceError>("the GPU failed to {}: {}", action, cudaGetErrorString(status));
+    }
+}
+
+void check(cublasStatus_t status, const char* action) {
+    if (status != CUBLAS_STATUS_SUCCESS) {
+        fail<ResourceError>("cuBLAS failed to {}: {}", action, cublasGetStatusString(status));
+    }
+}
+
+void check(cusolverStatus_t status, const char* action) {
+    if (status != CUSOLVER_STATUS_SUCCESS) {
+        fail<ResourceError>("cuSOLVER failed to {}: status {}", action, static_cast<int>(status));
+    }
+}
+
+DeviceMemory allocate(Index bytes) {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes), fmt::format("allocate {} (lower --gpu-memory)", format_bytes(bytes)).c_str());
+    return DeviceMemory(static_cast<std::byte*>(memory));
+}
+
+} // namespace tileinv::cuda

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "tiles/block.hpp"
+
+#include <cublas_v2.h>
+#include <cuda_runtime.h>
+#include <cusolverDn.h>
+
+#include <memory>
+#include <tuple>
+
+namespace tileinv::cuda {
+
+/// Each throws a ResourceError that says what `action` failed and why.
+void check(cudaError_t status, const char* action);
+void check(cublasStatus_t status, const char* action);
+void check(cusolverStatus_t status, const char* action);
+
+/// cuBLAS's name for T.
+template <class T>
+using Native = std::tuple_element_t<static_cast<std::size_t>(scalar_of<T>()),
+                                    std::tuple<float, double, cuComplex, cuDoubleComplex>>;
+
+template <auto destroy>
+struct Destroyer {
+    template <class Handle>
+    void operator()(Handle handle) const { destroy(handle); }
+};
+
+/// Owns a C handle that `destroy` releases.
+template <class Handle, auto destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<destroy>>;
+
+using DeviceMemory = Owned<std::byte*, cudaFree>;
+
+/// On the thread's current device.
+DeviceMemory allocate(Index bytes);
+
+} // namespace tileinv::cuda

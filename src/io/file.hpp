@@ -1,0 +1,67 @@
+#pragma once
+
+#include "tiles/span.hpp"
+
+#include <filesystem>
+
+namespace tileinv {
+
+namespace fs = std::filesystem;
+
+/// A POSIX file. Every failure is a ResourceError that names it.
+class File {
+public:
+    File(fs::path path, int flags);
+    File(const File&) = delete;
+    File& operator=(const File&) = delete;
+    ~File();
+
+    /// Opens or creates a file that no other run may hold.
+    static std::shared_ptr<File> locked(const fs::path& path);
+    /// A file without a name, which goes away with the process.
+    static std::shared_ptr<File> temporary(const fs::path& folder);
+
+    const fs::path& path() const { return path_; }
+    Index size() const;
+    /// Whether another program holds it locked for writing, as HDF5 does.
+    bool is_being_written() const;
+
+    void read(Index offset, void* into, Index bytes) const;
+    void write(Index offset, const void* from, Index bytes) const;
+    void resize(Index bytes) const;
+    /// Makes sure that writing the first `bytes` cannot fill the disk.
+    void reserve(Index bytes) const;
+    void sync() const;
+    /// Writes these bytes out if they are dirty, and drops them from the page cache.
+    void uncache(Span bytes) const;
+
+private:
+    void check(long result, const char* action) const;
+
+    fs::path path_;
+    int descriptor_;
+};
+
+/// The folder that a file is or would be in.
+fs::path folder_of(const fs::path& file);
+/// Makes a new name or a rename in this folder durable.
+void sync_folder(const fs::path& folder);
+bool is_in_ram(const fs::path& folder);
+
+/// Refuses a path for a report or a trace if writing there would destroy anything but an earlier one.
+void require_json_target(const fs::path& path);
+
+/// A file that a job will write.
+struct DiskNeed {
+    const char* purpose;
+    fs::path path;
+    Index bytes;
+
+    /// What an earlier run has not already allocated.
+    Index missing_bytes() const;
+};
+
+/// Throws a ResourceError that says how much is needed where, if a disk or the file-size limit is too small.
+void require_space(const std::vector<DiskNeed>& needs);
+
+} // namespace tileinv

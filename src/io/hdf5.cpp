@@ -1,0 +1,194 @@
+#include "io/hdf5.hpp"
+
+#include "tiles/text.hpp"
+
+namespace tileinv::h5 {
+
+namespace {
+
+std::recursive_mutex& library_mutex() {
+    static std::recursive_mutex mutex;
+    return mutex;
+}
+
+Id without_locks() {
+    Id access(H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_file_locking(access, false, true);
+    return access;
+}
+
+} // namespace
+
+Lock::Lock() : lock_(library_mutex()) {
+    H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Lock::~Lock() { H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_); }
+
+Id::~Id() {
+    if (valid()) {
+        // Closing must not clear the stack that last_error reads.
+        const std::lock_guard first(library_mutex());
+        const hid_t errors = H5Eget_current_stack();
+        {
+            const Lock silence;
+            H5Idec_ref(id_);
+        }
+        H5Eset_current_stack(errors);
+    }
+}
+
+std::string last_error() {
+    std::string cause;
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD,
+             [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+                 if (depth == 0 && error->desc != nullptr) {
+                     *static_cast<std::string*>(text) = error->desc;
+                 }
+                 return 0;
+             },
+             &cause);
+    constexpr std::string_view system_message = "error message = '";
+    if (const std::size_t found = cause.find(system_message); found != std::string::npos) {
+        const std::size_t first = found + system_message.size();
+        return cause.substr(first, cause.find('\'', first) - first);
+    }
+    return cause;
+}
+
+bool means_newer_format(const std::string& error) {
+    return error.find("version") != std::string::npos || error.find("unknown datatype class") != std::string::npos;
+}
+
+std::string newer_format_advice() {
+    return fmt::format("it is in a newer format than this build's HDF5 version {}.{} reads. Build tileinv on a newer "
+                       "HDF5, or save it with the writer's default format version and compound complex numbers",
+                       H5_VERS_MAJOR, H5_VERS_MINOR);
+}
+
+hid_t check_write(hid_t result, const fs::path& path) {
+    if (result < 0) {
+        fail<ResourceError>("could not write {}: {}", path.string(), last_error());
+    }
+    return result;
+}
+
+// A file that the host program has open can only be opened again with the same locking, which is HDF5's
+// default. That fails on file systems without locks.
+Id open_file(const fs::path& path) {
+    Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+    return file.valid() ? std::move(file) : Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, without_locks()));
+}
+
+Id create_file(const fs::path& path, hid_t creation, H5F_libver_t oldest_format, hsize_t alignment) {
+    const Id access = without_locks();
+    H5Pset_libver_bounds(access, oldest_format, H5F_LIBVER_LATEST);
+    H5Pset_alignment(access, alignment, alignment);
+    return Id(check_write(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, access), path));
+}
+
+void close_file(Id file, const fs::path& path) { check_write(H5Fclose(file.release()), path); }
+
+Id create_dataset(hid_t parent, const std::string& path, hid_t type, const std::vector<hsize_t>& shape, hid_t creation) {
+    const Id links(H5Pcreate(H5P_LINK_CREATE));
+    H5Pset_create_intermediate_group(links, 1);
+    const Id contiguous(H5Pcreate(H5P_DATASET_CREATE));
+    H5Pset_alloc_time(contiguous, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(contiguous, H5D_FILL_TIME_NEVER);
+    const Id space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
+    const fs::path file = file_of(parent);
+    return Id(check_write(H5Dcreate2(parent, path.c_str(), type, space, links, creation == H5P_DEFAULT ? contiguous : creation,
+                                     H5P_DEFAULT),
+                          file));
+}
+
+std::vector<hsize_t> shape_of(hid_t dataset) {
+    const Id space(H5Dget_space(dataset));
+    std::vector<hsize_t> shape(std::max(H5Sget_simple_extent_ndims(space), 0));
+    H5Sget_simple_extent_dims(space, shape.data(), nullptr);
+    return shape;
+}
+
+std::vector<std::string> members_of(hid_t group) {
+    std::vector<std::string> names;
+    H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr,
+               [](hid_t, const char* name, const H5L_info_t*, void* found) -> herr_t {
+                   static_cast<std::vector<std::string>*>(found)->emplace_back(name);
+                   return 0;
+               },
+               &names);
+    return names;
+}
+
+bool has_member(hid_t group, const char* name) { return H5Lexists(group, name, H5P_DEFAULT) > 0; }
+
+std::string text_from(const std::function<ssize_t(char*, std::size_t)>& get) {
+    std::string text(std::max<ssize_t>(get(nullptr, 0), 0), '\0');
+    get(text.data(), text.size() + 1);
+    return text;
+}
+
+fs::path file_of(hid_t object) {
+    return text_from([&](char* name, std::size_t size) { return H5Fget_name(object, name, size); });
+}
+
+bool has_attribute(hid_t object, const char* name) { return H5Aexists(object, name) > 0; }
+
+std::string text_attribute(hid_t object, const char* name) {
+    const Id attribute(H5Aopen(object, name, H5P_DEFAULT));
+    const Id type(H5Aget_type(attribute));
+    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))) != 1) {
+        return {};
+    }
+    if (H5Tis_variable_str(type) > 0) {
+        char* text = nullptr;
+        H5Aread(attribute, type, static_cast<void*>(&text));
+        const std::unique_ptr<char, decltype(&H5free_memory)> owner(text, H5free_memory);
+        return text != nullptr ? text : "";
+    }
+    std::string text(H5Tget_size(type), '\0');
+    H5Aread(attribute, type, text.data());
+    return text.substr(0, text.find('\0'));
+}
+
+std::vector<double> numbers_attribute(hid_t object, const char* name) {
+    const Id attribute(H5Aopen(object, name, H5P_DEFAULT));
+    std::vector<double> values(std::max<hssize_t>(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))), 0));
+    return H5Aread(attribute, H5T_NATIVE_DOUBLE, values.data()) >= 0 ? values : std::vector<double>{};
+}
+
+Id text_type(std::size_t size) {
+    Id type(H5Tcopy(H5T_C_S1));
+    H5Tset_size(type, std::max<std::size_t>(size, 1));
+    return type;
+}
+
+void set_attribute(hid_t object, const char* name, hid_t type, const void* value) {
+    const fs::path file = file_of(object);
+    const Id attribute(H5Acreate2(object, name, type, Id(H5Screate(H5S_SCALAR)), H5P_DEFAULT, H5P_DEFAULT));
+    check_write(H5Awrite(attribute, type, value), file);
+}
+
+void set_attribute(hid_t object, const char* name, const std::string& text) {
+    set_attribute(object, name, text_type(text.size()), text.c_str());
+}
+
+void copy_attributes(hid_t from, hid_t to) {
+    H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, nullptr,
+                [](hid_t object, const char* name, const H5A_info_t* info, void* target) -> herr_t {
+                    const Id source(H5Aopen(object, name, H5P_DEFAULT));
+                    const Id type(H5Aget_type(source));
+                    std::vector<std::byte> value(info->data_size + 1);
+                    if (H5Tis_variable_str(type) <= 0 && H5Tdetect_class(type, H5T_VLEN) <= 0) {
+                        H5Aread(source, type, value.data());
+                        H5Awrite(Id(H5Acreate2(*static_cast<hid_t*>(target), name, type, Id(H5Aget_space(source)),
+                                               H5P_DEFAULT, H5P_DEFAULT)),
+                                 type, value.data());
+                    }
+                    return 0;
+                },
+                &to);
+}
+
+} // namespace tileinv::h5

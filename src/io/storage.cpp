@@ -1,0 +1,200 @@
+#include "io/storage.hpp"
+
+#include "tiles/text.hpp"
+
+#include <map>
+
+namespace tileinv {
+
+namespace {
+
+constexpr int deepest_nesting = 16;
+
+void require_filters(hid_t creation, const std::string& label) {
+    static const std::map<H5Z_filter_t, std::string> known{
+        {4, "szip"},     {307, "bzip2"},       {32000, "lzf"},  {32001, "blosc"}, {32004, "lz4"},
+        {32008, "bitshuffle"}, {32013, "zfp"}, {32015, "zstd"}, {32026, "blosc2"}};
+    for (int index = 0; index < H5Pget_nfilters(creation); ++index) {
+        std::array<char, 64> stored{};
+        const H5Z_filter_t filter = H5Pget_filter2(creation, index, nullptr, nullptr, nullptr, stored.size() - 1, stored.data(), nullptr);
+        if (H5Zfilter_avail(filter) <= 0) {
+            fail<InputError>("{} is compressed with the {} filter (number {}), whose plugin is not installed: point "
+                             "HDF5_PLUGIN_PATH at it, or save the matrix with gzip",
+                             label, known.contains(filter) ? known.at(filter) : stored.data(), filter);
+        }
+    }
+}
+
+struct ExternalFile {
+    fs::path path;
+    Index end; ///< of its part of the values
+};
+
+std::vector<ExternalFile> external_files(hid_t dataset) {
+    const h5::Id creation(H5Dget_create_plist(dataset));
+    std::vector<ExternalFile> files;
+    hsize_t left = H5Sget_simple_extent_npoints(h5::Id(H5Dget_space(dataset))) * H5Tget_size(h5::Id(H5Dget_type(dataset)));
+    for (int index = 0; index < H5Pget_external_count(creation) && left > 0; ++index) {
+        std::array<char, 4096> name{};
+        off_t offset = 0;
+        hsize_t size = 0;
+        H5Pget_external(creation, index, name.size() - 1, name.data(), &offset, &size);
+        files.push_back({name.data(), offset + static_cast<Index>(std::min(size, left))});
+        left -= std::min(size, left);
+    }
+    return files;
+}
+
+fs::path external_prefix(hid_t dataset) {
+    const h5::Id access(H5Dget_access_plist(dataset));
+    return h5::text_from([&](char* text, std::size_t size) { return H5Pget_efile_prefix(access, text, size); });
+}
+
+/// The first place where HDF5 finds a virtual dataset's source file.
+fs::path source_file(const fs::path& own, const fs::path& name) {
+    if (name == ".") {
+        return own;
+    }
+    const fs::path relative = name.is_absolute() ? name.filename() : name;
+    const char* variable = std::getenv("HDF5_VDS_PREFIX");
+    std::string prefix = variable != nullptr ? variable : ".";
+    if (const std::string origin = "${ORIGIN}"; prefix.starts_with(origin)) {
+        prefix.replace(0, origin.size(), folder_of(own));
+    }
+    for (const fs::path& path : {name.is_absolute() ? name : fs::path(), variable != nullptr ? prefix / relative : fs::path(),
+                                 folder_of(own) / relative, relative, folder_of(fs::weakly_canonical(own)) / relative}) {
+        if (fs::exists(path)) {
+            return path;
+        }
+    }
+    return name;
+}
+
+/// The first and last corners of a selection.
+std::array<std::vector<hsize_t>, 2> bounds_of(hid_t space) {
+    std::array<std::vector<hsize_t>, 2> bounds;
+    bounds.fill(std::vector<hsize_t>(std::max(H5Sget_simple_extent_ndims(space), 0)));
+    H5Sget_select_bounds(space, bounds[0].data(), bounds[1].data());
+    return bounds;
+}
+
+/// Whether a source is large enough for the `wanted` part of it to fill `points` entries.
+bool covers(hid_t source, hid_t wanted, hssize_t points) {
+    if (H5Sget_select_type(wanted) == H5S_SEL_ALL) {
+        return H5Sget_simple_extent_npoints(h5::Id(H5Dget_space(source))) >= points;
+    }
+    return std::ranges::equal(bounds_of(wanted)[1], h5::shape_of(source), std::less());
+}
+
+bool has_unwritten_parts(hid_t dataset) {
+    const h5::Id creation(H5Dget_create_plist(dataset));
+    if (H5Pget_layout(creation) != H5D_CHUNKED) {
+        return H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Dget_storage_size(dataset) == 0;
+    }
+    const std::vector<hsize_t> shape = h5::shape_of(dataset);
+    std::vector<hsize_t> chunk(shape.size());
+    H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data());
+    hsize_t all = 1;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        all *= (shape[axis] + chunk[axis] - 1) / chunk[axis];
+    }
+    hsize_t written = all;
+    H5Dget_num_chunks(dataset, h5::Id(H5Dget_space(dataset)), &written);
+    return written < all;
+}
+
+class Inspector {
+public:
+    Inspector(const std::string& label, Decoding& decoding) : label_(label), decoding_(decoding) {}
+    Storage storage;
+    bool gaps = false;
+
+    void visit(hid_t dataset, int depth) {
+        const h5::Id creation(H5Dget_create_plist(dataset));
+        storage.files.push_back(h5::file_of(dataset));
+        require_filters(creation, label_);
+        for (const ExternalFile& external : external_files(dataset)) {
+            const fs::path path = external_prefix(dataset) / external.path;
+            std::error_code error;
+            if (fs::file_size(path, error) < static_cast<std::uintmax_t>(external.end) || error) {
+                fail<InputError>("{} keeps its values in the external file {}, which is {}", label_, path.string(),
+                                 error ? "missing" : "truncated");
+            }
+            storage.files.push_back(path);
+        }
+        if (H5Pget_layout(creation) == H5D_VIRTUAL) {
+            visit_sources(dataset, creation, depth);
+        } else if (H5Pget_nfilters(creation) > 0) {
+            std::vector<hsize_t> chunk(h5::shape_of(dataset).size());
+            H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data());
+            storage.chunk.resize(depth == 0 ? chunk.size() : storage.chunk.size(), 1);
+            // A source's axes are taken to be the last ones of the virtual dataset.
+            for (std::size_t axis = 1; axis <= std::min(chunk.size(), storage.chunk.size()); ++axis) {
+                hsize_t& length = storage.chunk[storage.chunk.size() - axis];
+                length = std::max(length, chunk[chunk.size() - axis]);
+            }
+        }
+    }
+
+private:
+    void visit_sources(hid_t dataset, hid_t creation, int depth) {
+        if (depth == deepest_nesting) {
+            fail<InputError>("{} is a virtual dataset whose sources lead back to it", label_);
+        }
+        storage.chunk.resize(depth == 0 ? h5::shape_of(dataset).size() : storage.chunk.size(), 1);
+        std::size_t count = 0;
+        H5Pget_virtual_count(creation, &count);
+        hssize_t mapped = 0;
+        for (std::size_t index = 0; index < count; ++index) {
+            const std::string name = h5::text_from(
+                [&](char* text, std::size_t size) { return H5Pget_virtual_filename(creation, index, text, size); });
+            const std::string path = h5::text_from(
+                [&](char* text, std::size_t size) { return H5Pget_virtual_dsetname(creation, index, text, size); });
+            const h5::Id region(H5Pget_virtual_vspace(creation, index));
+            const hssize_t points = H5Sget_select_npoints(region);
+            // HDF5 sizes an unlimited mapping by the sources that it finds.
+            if ((name + path).find("%b") != std::string::npos) {
+                continue;
+            }
+            const h5::Id file = h5::open_file(source_file(h5::file_of(dataset), name));
+            const h5::Id source = file.valid() ? open_dataset(file, path) : h5::Id();
+            if (!source.valid() || (points >= 0 && !covers(source, h5::Id(H5Pget_virtual_srcspace(creation, index)), points))) {
+                fail<InputError>("{} is a virtual dataset, and its source {}:{} is {}. The values from index [{}] on "
+                                 "are missing: put the source beside it",
+                                 label_, name, path, source.valid() ? "too small" : "absent",
+                                 fmt::join(bounds_of(region)[0], ", "));
+            }
+            mapped += points;
+            decoding_.add_fill_value(source);
+            visit(source, depth + 1);
+            gaps = gaps || has_unwritten_parts(source);
+        }
+        gaps = gaps || mapped < H5Sget_simple_extent_npoints(h5::Id(H5Dget_space(dataset)));
+    }
+
+    const std::string& label_;
+    Decoding& decoding_;
+};
+
+} // namespace
+
+h5::Id open_dataset(hid_t file, const std::string& path) {
+    h5::Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
+    const std::vector<ExternalFile> externals = dataset.valid() ? external_files(dataset) : std::vector<ExternalFile>{};
+    if (externals.empty() || !fs::exists(folder_of(h5::file_of(dataset)) / externals[0].path)) {
+        return dataset;
+    }
+    const h5::Id access(H5Pcreate(H5P_DATASET_ACCESS));
+    H5Pset_efile_prefix(access, folder_of(h5::file_of(dataset)).c_str());
+    dataset = h5::Id(); // an open dataset would keep its prefix
+    return h5::Id(H5Dopen2(file, path.c_str(), access));
+}
+
+Storage inspect_storage(hid_t dataset, const std::string& label, Decoding& decoding) {
+    Inspector inspector(label, decoding);
+    inspector.visit(dataset, 0);
+    inspector.storage.has_gaps = [dataset, gaps = inspector.gaps] { return gaps || has_unwritten_parts(dataset); };
+    return inspector.storage;
+}
+
+} // namespace tileinv

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "io/decoding.hpp"
+
+namespace tileinv {
+
+/// Where a dataset's values really lie.
+struct Storage {
+    std::vector<fs::path> files;
+    /// The largest chunk that has to be decompressed whole, with an axis for each of the dataset's.
+    std::vector<hsize_t> chunk;
+    /// Whether reading gives zeros for parts that were never written.
+    std::function<bool()> has_gaps;
+};
+
+/// Refuses what HDF5 would fail on late or read as zeros: missing filters, and absent or short sources of
+/// virtual and external datasets. The sources' fill values go into `decoding`.
+Storage inspect_storage(hid_t dataset, const std::string& label, Decoding& decoding);
+
+/// Opens a dataset so that its external files are found beside its own.
+h5::Id open_dataset(hid_t file, const std::string& path);
+
+} // namespace tileinv

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "codelets/gemm_rates.hpp"
+
+#include <memory>
+
+namespace tileinv {
+
+/// What the plan knows of one GPU.
+struct Gpu {
+    Index memory = 0; ///< its budget
+    GemmRates rates;
+    double link_bytes = 0; ///< a second, each way
+};
+
+/// The thread that runs a task.
+struct Worker {
+    int index = 0;          ///< among those of its lane
+    void* stream = nullptr; ///< on a CUDA worker
+};
+
+/// A device with memory of its own. No call changes the calling thread's CUDA state.
+class Accelerator {
+public:
+    Accelerator() = default;
+    Accelerator(const Accelerator&) = delete;
+    Accelerator& operator=(const Accelerator&) = delete;
+    virtual ~Accelerator() = default;
+
+    /// Its CUDA number, or -1 if CPU workers drive it.
+    virtual int cuda_device() const = 0;
+    /// Equal for all processes that see this card.
+    virtual std::uint64_t identity() const = 0;
+    /// Its free memory and measured rates, using no more than `budget` to measure.
+    virtual Gpu survey(Scalar type, Index budget) = 0;
+    virtual std::shared_ptr<std::byte> allocate(Index bytes) = 0;
+    /// Speeds up copies of this host memory while the result lives.
+    virtual std::shared_ptr<void> pin(std::byte* memory, Index bytes) = 0;
+
+    /// Overwrites square matrices that lie packed side by side in host memory with the solutions of A X = I.
+    /// A singular one comes back with entries that are not finite. It allocates a little over twice their size.
+    virtual void invert_members(Block members) = 0;
+
+    // These run on its workers.
+
+    /// To or from the host. Returns when the copy is done.
+    virtual void copy(Worker worker, Block from, Block to) = 0;
+    /// Runs `work` to its end, with `memory` of setup.bytes().
+    virtual GemmFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
+                              const std::function<void(Blas&)>& work) = 0;
+    /// Drops what is tied to the workers' streams.
+    virtual void leave_workers() = 0;
+};
+
+using Accelerators = std::vector<std::shared_ptr<Accelerator>>;
+
+/// The compute workers of each accelerator. Two hide each other's launches and memory-bound kernels.
+constexpr int most_streams = 2;
+
+/// The visible CUDA devices. This starts the CUDA driver, but no context.
+Accelerators find_cuda_devices();
+
+} // namespace tileinv

@@ -1,0 +1,139 @@
+#include "codelets/cuda/batched.hpp"
+#include "codelets/cuda/cuda_blas.hpp"
+#include "runtime/cuda_rates.hpp"
+#include "tiles/checksum.hpp"
+
+#include <future>
+#include <map>
+
+namespace tileinv {
+
+namespace {
+
+using cuda::check;
+
+/// Runs `work` on a thread of its own, since the current device and context belong to the host program.
+template <class Work>
+auto on_device(int device, const Work& work) {
+    return std::async(std::launch::async, [&] {
+               check(cudaSetDevice(device), "start");
+               return work();
+           })
+        .get();
+}
+
+/// A deleter for which a broken context is no further error.
+template <auto release>
+auto releasing_on(int device) {
+    return [device](void* memory) {
+        std::thread([&] { return cudaSetDevice(device) == cudaSuccess && release(memory) == cudaSuccess; }).join();
+    };
+}
+
+class CudaDevice final : public Accelerator {
+public:
+    explicit CudaDevice(int device) : device_(device) {}
+
+    int cuda_device() const override { return device_; }
+
+    std::uint64_t identity() const override {
+        cudaDeviceProp properties{};
+        check(cudaGetDeviceProperties(&properties, device_), "describe itself");
+        return checksum(std::as_bytes(std::span(properties.uuid.bytes)), 0);
+    }
+
+    Gpu survey(Scalar type, Index budget) override {
+        return on_device(device_, [&] {
+            std::size_t free = 0;
+            std::size_t total = 0;
+            check(cudaMemGetInfo(&free, &total), "report its memory");
+            const Index memory = std::min(budget, static_cast<Index>(free - free / 100));
+            constexpr Index enough_to_measure = Index{96} << 20;
+            if (!measured_.contains(type) && memory >= enough_to_measure) {
+                measured_[type] = cuda::rates_of_current_device(type, memory);
+            }
+            Gpu gpu = measured_.contains(type) ? measured_[type] : Gpu{};
+            gpu.memory = memory;
+            return gpu;
+        });
+    }
+
+    std::shared_ptr<std::byte> allocate(Index bytes) override {
+        return {on_device(device_, [&] { return cuda::allocate(bytes).release(); }), releasing_on<cudaFree>(device_)};
+    }
+
+    // Memory that the caller has pinned already, or that cannot be, is copied as it is.
+    std::shared_ptr<void> pin(std::byte* memory, Index bytes) override {
+        if (on_device(device_, [&] { return cudaHostRegister(memory, bytes, cudaHostRegisterPortable); }) != cudaSuccess) {
+            return nullptr;
+        }
+        return {memory, releasing_on<cudaHostUnregister>(device_)};
+    }
+
+    void invert_members(Block members) override {
+        on_device(device_, [&] { cuda::invert_members(members); });
+    }
+
+    void copy(Worker worker, Block from, Block to) override {
+        auto* stream = static_cast<cudaStream_t>(worker.stream);
+        const Index size = size_of(to.type);
+        check(cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.column_bytes(), to.columns,
+                                cudaMemcpyDefault, stream),
+              "copy a tile");
+        // Sleeping leaves the core to others, but waking takes longer than a short copy.
+        const bool sleeps = to.bytes() > Index{64} << 20;
+        cudaEvent_t created = nullptr;
+        check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming | (sleeps ? cudaEventBlockingSync : 0)),
+              "create an event");
+        const cuda::Owned<cudaEvent_t, cudaEventDestroy> event(created);
+        check(cudaEventRecord(created, stream), "record an event");
+        check(cudaEventSynchronize(created), "copy a tile");
+    }
+
+    GemmFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
+                      const std::function<void(Blas&)>& work) override {
+        auto* stream = static_cast<cudaStream_t>(worker.stream);
+        auto& blas = blas_.at(worker.index);
+        if (!blas) {
+            blas = std::make_unique<cuda::CudaBlas>(stream);
+        }
+        blas->stream().assign(setup, memory);
+        try {
+            work(*blas);
+        } catch (...) {
+            cudaStreamSynchronize(stream);
+            throw;
+        }
+        blas->stream().wait();
+        return blas->take_flops();
+    }
+
+    void leave_workers() override {
+        std::thread([&] {
+            cudaSetDevice(device_);
+            blas_ = {};
+        }).join();
+    }
+
+private:
+    int device_;
+    std::map<Scalar, Gpu> measured_;
+    std::array<std::unique_ptr<cuda::CudaBlas>, most_streams> blas_;
+};
+
+} // namespace
+
+Accelerators find_cuda_devices() {
+    static const Accelerators devices = std::async(std::launch::async, [] {
+                                            int count = 0;
+                                            Accelerators found;
+                                            const bool has_driver = cudaGetDeviceCount(&count) == cudaSuccess;
+                                            for (int device = 0; has_driver && device < count; ++device) {
+                                                found.push_back(std::make_shared<CudaDevice>(device));
+                                            }
+                                            return found;
+                                        }).get();
+    return devices;
+}
+
+} // namespace tileinv

@@ -1,0 +1,124 @@
+#include "runtime/cuda_rates.hpp"
+
+#include "codelets/cuda/cuda_blas.hpp"
+#include "codelets/cuda/int8_gemm.hpp"
+#include "tiles/adapters.hpp"
+#include "tiles/buffer.hpp"
+#include "tiles/stopwatch.hpp"
+
+#include <tileinv/errors.hpp>
+
+#include <nlohmann/json.hpp>
+
+#include <filesystem>
+#include <fstream>
+
+namespace tileinv::cuda {
+
+namespace {
+
+/// The best of three runs, after one that loads the kernels.
+double seconds_for(Stream& stream, const std::function<void()>& work) {
+    double best = INFINITY;
+    for (int run = 0; run < 4; ++run) {
+        const Stopwatch watch;
+        work();
+        stream.wait();
+        best = run == 0 ? best : std::min(best, watch.seconds());
+    }
+    return best;
+}
+
+Gpu measure(Scalar type, Index n) {
+    CudaBlas blas(cudaStreamPerThread);
+    Stream& stream = blas.stream();
+    const Buffer host(n, n, type);
+    const Index bytes = host.block().bytes();
+    GeneratedMatrix({.rows = n, .columns = n, .type = type}, Structure::general, 0).read(0, 0, host.block(), 1);
+    const DeviceMemory memory = allocate(3 * bytes);
+    const Block a = Block::packed(memory.get(), n, n, type);
+    const Block c = Block::packed(memory.get() + bytes, n, n, type);
+    const auto size = static_cast<double>(bytes);
+
+    Gpu gpu;
+    check(cudaHostRegister(host.data(), bytes, cudaHostRegisterDefault), "pin host memory");
+    const Owned<std::byte*, cudaHostUnregister> pinned(host.data());
+    gpu.link_bytes = size / seconds_for(stream, [&] {
+                         check(cudaMemcpyAsync(a.data, host.data(), bytes, cudaMemcpyDefault, stream), "copy");
+                     });
+    gpu.rates.flops = product_flops(n, n, n) * flop_weight(type) /
+                      seconds_for(stream, [&] { blas.gemm(1, Op::none, a, Op::none, a, 0, c); });
+
+    // The bytes of `a` serve as residues. Long runs throttle to about this share of a short burst's rate.
+    constexpr double sustained = 0.82;
+    constexpr int repeats = 8;
+    const Index depth = n * size_of(type);
+    try {
+        gpu.rates.int8_ops = sustained * repeats * product_flops(n, n, depth) / seconds_for(stream, [&] {
+                                 for (int run = 0; run < repeats; ++run) {
+                                     multiply_residues(stream, n, n, depth, a.data, a.data, c.column<std::int32_t>(0));
+                                 }
+                             });
+    } catch (const ResourceError&) {
+        gpu.rates.int8_ops = 0;
+    }
+    return gpu;
+}
+
+std::filesystem::path cache_file() {
+    const char* cache = std::getenv("XDG_CACHE_HOME");
+    const char* home = std::getenv("HOME");
+    if (cache != nullptr && *cache != 0) {
+        return std::filesystem::path(cache) / "tileinv/gpu-rates.json";
+    }
+    return home != nullptr ? std::filesystem::path(home) / ".cache/tileinv/gpu-rates.json" : "";
+}
+
+int attribute(cudaDeviceAttr which) {
+    int device = 0;
+    int value = 0;
+    check(cudaGetDevice(&device), "name itself");
+    check(cudaDeviceGetAttribute(&value, which, device), "describe itself");
+    return value;
+}
+
+std::string card_name() {
+    int device = 0;
+    cudaDeviceProp properties{};
+    check(cudaGetDevice(&device), "name itself");
+    check(cudaGetDeviceProperties(&properties, device), "describe itself");
+    return std::string(properties.name) + ", " + std::to_string(properties.multiProcessorCount) + " SMs";
+}
+
+} // namespace
+
+Gpu rates_of_current_device(Scalar type, Index budget) {
+    const std::string key = card_name() + ", " + name(type);
+    const std::filesystem::path path = cache_file();
+    // A damaged or unwritable cache only costs a measurement.
+    nlohmann::json cache = nlohmann::json::parse(std::ifstream(path), nullptr, false);
+    Gpu gpu;
+    try {
+        const auto [flops, int8_ops, link_bytes] = cache.at(key).get<std::array<double, 3>>();
+        gpu = {.rates = {.flops = flops, .int8_ops = int8_ops}, .link_bytes = link_bytes};
+    } catch (const nlohmann::json::exception&) {
+        gpu = {};
+    }
+    if (gpu.rates.flops <= 0 || gpu.link_bytes <= 0) {
+        const bool roomy = budget >= Index{512} << 20;
+        gpu = measure(type, roomy ? 2048 : 512);
+        if (roomy) {
+            cache = cache.is_object() ? cache : nlohmann::json::object();
+            cache[key] = {gpu.rates.flops, gpu.rates.int8_ops, gpu.link_bytes};
+            std::error_code ignored;
+            std::filesystem::create_directories(path.parent_path(), ignored);
+            std::ofstream(path) << cache.dump(1) << '\n';
+        }
+    }
+    constexpr double reachable = 0.8;
+    gpu.rates.memory_bytes =
+        reachable * 2e3 * attribute(cudaDevAttrMemoryClockRate) * attribute(cudaDevAttrGlobalMemoryBusWidth) / 8;
+    return gpu;
+}
+
+} // namespace tileinv::cuda

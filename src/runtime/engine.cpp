@@ -1,0 +1,127 @@
+#include "runtime/engine.hpp"
+
+#include "runtime/starpu_start.hpp"
+#include "tiles/text.hpp"
+
+#include <starpu.h>
+
+#include <deque>
+#include <future>
+
+namespace tileinv {
+
+namespace {
+
+constexpr int workers_a_gpu = most_streams + 2;
+constexpr std::array host_lanes{Lane::read, Lane::write, Lane::check, Lane::send, Lane::receive};
+
+/// StarPU is global, so one engine must have stopped before the next starts.
+std::mutex& lifetime() {
+    static auto* const mutex = new std::mutex; // outlives Runtimes with static storage
+    return *mutex;
+}
+
+std::deque<int> workers_of(starpu_worker_archtype type, int device) {
+    std::deque<int> found;
+    for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
+        if (starpu_worker_get_type(worker) == type && (device < 0 || starpu_worker_get_devid(worker) == device)) {
+            found.push_back(worker);
+        }
+    }
+    return found;
+}
+
+std::vector<int> take(std::deque<int>& workers, int count) {
+    std::vector<int> taken(workers.begin(), workers.begin() + count);
+    workers.erase(workers.begin(), workers.begin() + count);
+    return taken;
+}
+
+} // namespace
+
+std::shared_ptr<Engine> Engine::shared() {
+    static Engine* engine = nullptr;
+    static int users = 0;
+    const std::lock_guard lock(lifetime());
+    if (users++ == 0) {
+        engine = new Engine;
+    }
+    return {engine, [](Engine* released) {
+                const std::lock_guard last(lifetime());
+                if (--users == 0) {
+                    delete released;
+                }
+            }};
+}
+
+Engine::~Engine() { stop(); }
+
+void Engine::use_stand_ins(Accelerators stand_ins) {
+    stop();
+    stand_ins_ = std::move(stand_ins);
+}
+
+int Engine::start(int cpus, const Accelerators& gpus) {
+    std::vector<int> cuda_devices;
+    int other_workers = host_lanes.size();
+    for (const auto& gpu : gpus) {
+        if (gpu->cuda_device() >= 0) {
+            cuda_devices.push_back(gpu->cuda_device());
+        } else {
+            other_workers += workers_a_gpu;
+        }
+    }
+    cpus = std::min(cpus, STARPU_MAXCPUS - other_workers);
+    if (cpus < 1) {
+        fail<ResourceError>("this StarPU allows only {} CPU workers: rebuild it with --enable-maxcpus", STARPU_MAXCPUS);
+    }
+    if (started() && cpus <= cpus_ &&
+        std::ranges::all_of(gpus, [&](const auto& gpu) { return std::ranges::count(gpus_, gpu) > 0; })) {
+        return cpus;
+    }
+    stop();
+    // StarPU selects devices on the thread that starts and stops it.
+    std::async(std::launch::async, start_starpu, cpus + other_workers, cuda_devices, workers_a_gpu).get();
+    starpu_pause();
+    cpus_ = cpus;
+    gpus_ = gpus;
+
+    std::deque<int> cpu_workers = workers_of(STARPU_CPU_WORKER, -1);
+    const auto assign = [&](Lane lane, std::deque<int>& from, int count) {
+        workers_.back().at(static_cast<std::size_t>(lane)) = take(from, count);
+    };
+    workers_.emplace_back();
+    assign(Lane::compute, cpu_workers, cpus);
+    for (const Lane lane : host_lanes) {
+        assign(lane, cpu_workers, 1);
+    }
+    for (const auto& gpu : gpus) {
+        std::deque<int> cuda_workers = workers_of(STARPU_CUDA_WORKER, gpu->cuda_device());
+        std::deque<int>& from = gpu->cuda_device() >= 0 ? cuda_workers : cpu_workers;
+        workers_.emplace_back();
+        assign(Lane::compute, from, most_streams);
+        assign(Lane::upload, from, 1);
+        assign(Lane::download, from, 1);
+    }
+    return cpus;
+}
+
+void Engine::stop() {
+    if (!started()) {
+        return;
+    }
+    for (const auto& gpu : gpus_) {
+        gpu->leave_workers();
+    }
+    starpu_resume();
+    std::thread(starpu_shutdown).join();
+    workers_.clear();
+    gpus_.clear();
+}
+
+const std::vector<int>& Engine::workers(Lane lane, const Accelerator* gpu) const {
+    const auto found = std::ranges::find(gpus_, gpu, &std::shared_ptr<Accelerator>::get);
+    return workers_.at(gpu == nullptr ? 0 : 1 + (found - gpus_.begin())).at(static_cast<std::size_t>(lane));
+}
+
+} // namespace tileinv

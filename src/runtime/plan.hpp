@@ -1,0 +1,85 @@
+// The plan is a pure function of the job and the machine, so it can be tested for machines that are not here.
+#pragma once
+
+#include "runtime/sweep.hpp"
+#include "runtime/task.hpp"
+
+#include <optional>
+
+namespace tileinv {
+
+/// One rank's share of a node. All ranks are alike.
+struct Machine {
+    int cpus = 1;
+    double cpu_flops = 0; ///< of one core's gemm, a second
+    Index host_memory = 0;
+    std::vector<Gpu> gpus;
+    int ranks = 1;
+    bool started = false; ///< whether the workers are already running
+    // These are assumed, in bytes a second: a local NVMe disk and a 200 Gb/s network.
+    double disk_read = 2.2e9;
+    double disk_write = 1.4e9;
+    double network = 20e9;
+};
+
+struct Workload {
+    Shape shape;
+    double flops = 0; ///< real ones
+    std::function<Sweeps(const Tiling&)> sweeps;
+    bool in_place = false;    ///< the caller's array holds all the tiles
+    bool streams = false;     ///< tiles are loaded as they are needed, even if all would fit
+    bool checkpoint = false;  ///< sweeps are kept in the scratch store, even if they would fit
+    bool files = false;       ///< the operands and the result are on disk
+    Index reader_bytes = 0;   ///< that each reading thread needs
+};
+
+/// What the user has fixed.
+struct Choices {
+    std::optional<Index> width;
+    std::optional<double> cpu_share;
+    Gemm gemm = Gemm::automatic;
+};
+
+struct Plan {
+    Index width = 0;
+    int ranks = 1;
+    int cpus = 1;
+    bool is_inline = false; ///< one small job on the calling thread, without StarPU
+    /// The device that writes each of a rank's tiles. Tile j belongs to rank j % ranks.
+    std::vector<int> owners;
+
+    bool resident = true; ///< every tile has a fixed place in host memory
+    bool stores = false;
+    Index host_slots = 0; ///< if not resident
+    Index guest_slots = 0; ///< for other ranks' panels
+    Index host_group = 0;
+    Index batch = 0; ///< panels that meet a host group in one pass through the GPUs
+    Index host_bytes = 0;
+    int readers = 1;
+
+    struct Device {
+        Index slots;
+        Index group;
+        StreamSetup setup;
+        Index bytes; ///< with the libraries' own
+    };
+    std::vector<Device> gpus;
+    int streams = 1;
+
+    int rank_of(Index tile) const { return static_cast<int>(tile % ranks); }
+    int owner_of(Index tile) const { return owners[tile / ranks]; }
+    /// Without GPUs each core runs its own tasks. Beside them tiles are wide, so all cores share each task.
+    int cpu_workers() const { return gpus.empty() && !is_inline ? cpus : 1; }
+    int blas_threads() const { return cpus / cpu_workers(); }
+};
+
+/// Rows between a GPU slot's columns. cuBLAS is 40% faster on aligned ones.
+constexpr Index device_stride(Index height) { return round_up(height, 16); }
+
+/// A job has at most this many tiles, since its tasks grow with their square.
+constexpr Index most_tiles = 16384;
+
+/// The fastest plan that fits. Throws a ResourceError that names the smallest budget if there is none.
+Plan make_plan(const Workload& workload, const Machine& machine, const Choices& choices);
+
+} // namespace tileinv

@@ -1,0 +1,172 @@
+#include "runtime/residency.hpp"
+
+namespace tileinv {
+
+Residency::Residency(const ScheduleContext& context, std::vector<Index> versions)
+    : plan_(context.plan), tiling_(context.tiling), executor_(context.executor), bindings_(context.bindings),
+      versions_(std::move(versions)), newest_(tiling_.count(), host) {
+    for (int rank = 0; rank < plan_.ranks; ++rank) {
+        if (!is_here(rank)) {
+            continue;
+        }
+        // Resident slots are never given up, so each is simply the place of the tile that claims it.
+        nodes_.push_back({plan_.resident ? SlotCache(Slot::Kind::resident, host, std::ssize(plan_.owners), next_token_)
+                                         : SlotCache(Slot::Kind::pooled, host, plan_.host_slots, next_token_),
+                          SlotCache(Slot::Kind::guest, host, plan_.guest_slots, next_token_),
+                          {},
+                          next_token_++,
+                          next_token_++});
+        for (int device = 0; device < std::ssize(plan_.gpus); ++device) {
+            nodes_.back().gpus.emplace_back(Slot::Kind::gpu, device, plan_.gpus[device].slots, next_token_);
+        }
+        for (Index tile = rank; plan_.resident && tile < tiling_.count(); tile += plan_.ranks) {
+            const bool loaded = (bindings_ == nullptr || bindings_->loaded) && versions_[tile] == original;
+            nodes_.back().tiles.claim(tile).rows = loaded ? tiling_[tile].rows : Span{};
+        }
+    }
+}
+
+void Residency::submit(Task task) {
+    task.urgency = urgency_.value_or(submitted_);
+    ++submitted_;
+    executor_.submit(std::move(task));
+}
+
+Index Residency::bytes_of(Index tile, Span rows) const {
+    return rows.size() * tiling_[tile].columns.size() * size_of(tiling_.type());
+}
+
+SlotCache::Entry& Residency::on_host(int rank, Index tile) {
+    if (rank != plan_.rank_of(tile)) {
+        return *node(rank).guests.find(tile);
+    }
+    SlotCache::Entry& entry = node(rank).tiles.claim(tile);
+    if (entry.rows.empty()) {
+        entry.rows = tiling_[tile].rows;
+        submit({"load", Lane::read, rank, host, tile, {Use{entry.slot.token, true}},
+                [run = bindings_, slot = entry.slot, tile, version = versions_[tile]](Worker) {
+                    run->io.load(version, tile, run->site.block(slot, tile));
+                },
+                {}, tiling_.bytes(tile), versions_[tile] != original});
+    }
+    flush(tile);
+    return entry;
+}
+
+SlotCache::Entry& Residency::on_gpu(int rank, int device, Index tile, Span rows) {
+    SlotCache::Entry& entry = node(rank).gpus[device].claim(tile, [&](Index leaving) {
+        if (rank == plan_.rank_of(leaving) && newest_[leaving] == device) {
+            flush(leaving);
+        }
+    });
+    if (entry.rows.empty() || !entry.rows.contains(rows)) {
+        copy(Lane::upload, rank, tile, rows, on_host(rank, tile).slot, entry.slot);
+        entry.rows = rows;
+    }
+    return entry;
+}
+
+void Residency::flush(Index tile) {
+    if (const int device = std::exchange(newest_[tile], host); device != host) {
+        Node& owner = node(plan_.rank_of(tile));
+        copy(Lane::download, plan_.rank_of(tile), tile, tiling_[tile].rows, owner.gpus[device].find(tile)->slot,
+             owner.tiles.find(tile)->slot);
+    }
+}
+
+void Residency::copy(Lane lane, int rank, Index tile, Span rows, Slot from, Slot to) {
+    const int device = std::max(from.device, to.device);
+    submit({lane == Lane::upload ? "upload" : "download", lane, rank, device, tile,
+            {Use{from.token, false}, Use{to.token, true}},
+            [=, run = bindings_](Worker worker) {
+                run->site.gpu(device).copy(worker, run->site.block(from, tile).rows_in(rows),
+                                           run->site.block(to, tile).rows_in(rows));
+            },
+            {}, bytes_of(tile, rows)});
+}
+
+void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
+    const int rank = plan_.rank_of(tile);
+    Node& here = node(rank);
+    // The host slot is held too, for the tile to come back to.
+    if (SlotCache::Entry* home = here.tiles.find(tile); home != nullptr) {
+        home->held = true;
+    } else {
+        on_host(rank, tile).held = true;
+    }
+    SlotCache::Entry& written = device == host ? on_host(rank, tile) : on_gpu(rank, device, tile, tiling_[tile].rows);
+    written.held = true;
+    std::optional<Slot> read;
+    if (panel >= 0) {
+        read = (device == host ? on_host(rank, panel) : on_gpu(rank, device, panel, codelet.panel_rows)).slot;
+    }
+    for (int other = 0; other < std::ssize(here.gpus); ++other) {
+        if (other != device) {
+            here.gpus[other].invalidate(tile);
+        }
+    }
+    newest_[tile] = device;
+    submit({codelet.name, Lane::compute, rank, device, tile,
+            {Use{written.slot.token, true}, Use{read ? read->token : -1, false}},
+            [=, run = bindings_, slot = written.slot, work = std::move(codelet.run)](Worker worker) {
+                run->site.compute(device, worker, [&](Blas& blas) {
+                    work(blas, read ? run->site.block(*read, panel) : Block{}, run->site.block(slot, tile));
+                });
+            },
+            codelet.work});
+}
+
+void Residency::share(Index panel, Span rows) {
+    const int owner = plan_.rank_of(panel);
+    for (int hop = 0; hop + 1 < plan_.ranks; ++hop) {
+        const int from = (owner + hop) % plan_.ranks;
+        const int to = (from + 1) % plan_.ranks;
+        if (is_here(from)) {
+            const Slot slot = on_host(from, panel).slot;
+            submit({"send", Lane::send, from, host, panel, {Use{slot.token, false}, Use{node(from).sending, true}},
+                    [=, run = bindings_, executor = &executor_](Worker) {
+                        run->ranks.send(!executor->failed(), run->site.block(slot, panel).rows_in(rows), run->io.swaps(panel));
+                    },
+                    {}, bytes_of(panel, rows)});
+        }
+        if (is_here(to)) {
+            const Slot slot = node(to).guests.claim(panel).slot;
+            std::ranges::for_each(node(to).gpus, [&](SlotCache& gpu) { gpu.invalidate(panel); });
+            const Use message{is_here(from) ? node(from).sending : -1, false};
+            submit({"receive", Lane::receive, to, host, panel, {Use{slot.token, true}, Use{node(to).receiving, true}, message},
+                    [=, run = bindings_](Worker) {
+                        run->ranks.receive(run->site.block(slot, panel).rows_in(rows), run->io.swaps(panel));
+                    }});
+        }
+    }
+}
+
+void Residency::release_gpu(Index tile) {
+    const int device = plan_.owner_of(tile);
+    SlotCache::Entry* entry = device == host ? nullptr : node(plan_.rank_of(tile)).gpus[device].find(tile);
+    if (entry != nullptr && std::exchange(entry->held, false) && plan_.gpus[device].slots < tiling_.count()) {
+        flush(tile); // now, so that the slot is free by the time it is wanted
+    }
+}
+
+void Residency::release_host(Index tile) { node(plan_.rank_of(tile)).tiles.find(tile)->held = false; }
+
+void Residency::host_task(const char* name, Lane lane, Index tile, bool scratch, std::function<void(TileIo&, Block)> work) {
+    const int rank = plan_.rank_of(tile);
+    const Slot slot = on_host(rank, tile).slot;
+    submit({name, lane, rank, host, tile, {Use{slot.token, false}},
+            [=, run = bindings_, work = std::move(work)](Worker) { work(run->io, run->site.block(slot, tile)); },
+            {}, scratch ? tiling_.bytes(tile) : bytes_of(tile, {0, tiling_[tile].rows.end}), scratch});
+}
+
+void Residency::keep(Index sweep, Index tile) {
+    host_task("spill", Lane::write, tile, true, [=](TileIo& io, Block block) { io.keep(sweep, tile, block); });
+    versions_[tile] = sweep;
+}
+
+void Residency::deliver(Index tile) {
+    host_task("check", Lane::check, tile, false, [=](TileIo& io, Block block) { io.check(tile, block); });
+    host_task("write", Lane::write, tile, false, [=](TileIo& io, Block block) { io.deliver(tile, block); });
+}
+
+} // namespace tileinv

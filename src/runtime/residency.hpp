@@ -1,0 +1,78 @@
+#pragma once
+
+#include "runtime/ranks.hpp"
+#include "runtime/slot_cache.hpp"
+
+namespace tileinv {
+
+/// What a schedule's tasks run on. A simulation has none of it, and schedules every rank's tasks.
+struct Bindings {
+    Site& site;
+    TileIo& io;
+    Ranks& ranks;
+    /// Whether the resident tiles already hold their originals.
+    bool loaded;
+};
+
+struct ScheduleContext {
+    const Plan& plan;
+    const Tiling& tiling;
+    Executor& executor;
+    const Bindings* bindings;
+};
+
+/// Knows where each tile is, and submits the loads and copies that bring it to where a task needs it.
+class Residency {
+public:
+    /// `versions` says which sweep left each tile in the store.
+    Residency(const ScheduleContext& context, std::vector<Index> versions);
+
+    bool is_local(Index tile) const { return is_here(plan_.rank_of(tile)); }
+
+    /// Runs a codelet that writes `tile`, and reads `panel` unless that is negative.
+    void run(Codelet codelet, int device, Index panel, Index tile);
+    /// Sends these rows of a panel round the ranks, ahead of the tasks that read it.
+    void share(Index panel, Span rows);
+
+    /// A tile that is written keeps its slots until it is released.
+    void release_gpu(Index tile);
+    void release_host(Index tile);
+    void keep(Index sweep, Index tile);
+    void deliver(Index tile);
+
+    /// Tasks are as urgent as they are early, unless this says otherwise.
+    void set_urgency(std::optional<Index> urgency) { urgency_ = urgency; }
+    Index submitted() const { return submitted_; }
+
+private:
+    struct Node {
+        SlotCache tiles;
+        SlotCache guests;
+        std::vector<SlotCache> gpus;
+        Token sending;
+        Token receiving;
+    };
+
+    bool is_here(int rank) const { return bindings_ == nullptr || rank == bindings_->ranks.rank; }
+    Node& node(int rank) { return nodes_[bindings_ == nullptr ? rank : 0]; }
+    SlotCache::Entry& on_host(int rank, Index tile);
+    SlotCache::Entry& on_gpu(int rank, int device, Index tile, Span rows);
+    void flush(Index tile);
+    void copy(Lane lane, int rank, Index tile, Span rows, Slot from, Slot to);
+    void host_task(const char* name, Lane lane, Index tile, bool scratch, std::function<void(TileIo&, Block)> work);
+    Index bytes_of(Index tile, Span rows) const;
+    void submit(Task task);
+
+    const Plan& plan_;
+    const Tiling& tiling_;
+    Executor& executor_;
+    const Bindings* bindings_;
+    Token next_token_ = 0;
+    std::vector<Node> nodes_;
+    std::vector<Index> versions_;
+    std::vector<int> newest_; ///< the device that has each tile's newest values
+    Index submitted_ = 0;
+    std::optional<Index> urgency_;
+};
+
+} // namespace tileinv

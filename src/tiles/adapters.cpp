@@ -1,0 +1,104 @@
+#include "tiles/adapters.hpp"
+
+#include "tiles/buffer.hpp"
+#include "tiles/parallel.hpp"
+
+#include <cmath>
+
+namespace tileinv {
+
+namespace {
+
+constexpr Index transposing_bytes = 32 * parallel_grain;
+
+MatrixInfo transposed(MatrixInfo info) {
+    std::swap(info.rows, info.columns);
+    std::swap(info.chunk_rows, info.chunk_columns);
+    info.layout = info.layout == Layout::row_major ? Layout::column_major : Layout::row_major;
+    return info;
+}
+
+/// Calls `body(row, column, stored, part)` for each `part` of a block at (row, column) of the transpose of
+/// `matrix`, with a buffer for the piece of `matrix` that holds it.
+template <class Body>
+void for_each_transposed(const MatrixInfo& matrix, Index row, Index column, Block block, const Body& body) {
+    MatrixInfo pieces = matrix;
+    pieces.type = block.type;
+    const Buffer buffer(std::min(block.bytes(), std::max(transposing_bytes, matrix.chunk_rows * matrix.chunk_columns *
+                                                                                size_of(block.type))));
+    for_each_piece(pieces, {column, column + block.columns}, {row, row + block.rows}, transposing_bytes,
+                   [&](Span rows, Span columns) {
+                       body(rows.begin, columns.begin,
+                            Block::packed(buffer.data(), rows.size(), columns.size(), block.type),
+                            block(columns.shifted(-row), rows.shifted(-column)));
+                   });
+}
+
+void read_transposed(const Matrix& matrix, Index row, Index column, Block into, bool conjugated, int threads) {
+    for_each_transposed(matrix, row, column, into, [&](Index i, Index j, Block stored, Block part) {
+        matrix.read(i, j, stored, threads);
+        transpose(stored, part, conjugated, threads);
+    });
+}
+
+template <class T>
+TILEINV_VECTORIZED void generate_column(T* values, Span rows, Index column, bool symmetric, std::uint64_t seed) {
+    for (Index row = rows.begin; row < rows.end; ++row) {
+        const bool mirrored = symmetric && row < column;
+        const std::uint64_t counter = seed + 2 * (mirrored ? (row << 31) + column : (column << 31) + row);
+        if constexpr (is_complex_v<T>) {
+            const double imaginary = symmetric && row == column ? 0 : centred_uniform(counter + 1);
+            values[row - rows.begin] = convert<T>(Complex(centred_uniform(counter), mirrored ? -imaginary : imaginary));
+        } else {
+            values[row - rows.begin] = static_cast<T>(centred_uniform(counter));
+        }
+    }
+}
+
+} // namespace
+
+TransposedMatrix::TransposedMatrix(Matrix& inner) : Matrix(transposed(inner)), inner_(inner) {}
+
+void TransposedMatrix::read(Index row, Index column, Block into, int threads) const {
+    read_transposed(inner_, row, column, into, false, threads);
+}
+
+void TransposedMatrix::write(Index row, Index column, Block from, int threads) {
+    for_each_transposed(inner_, row, column, from, [&](Index i, Index j, Block stored, Block part) {
+        transpose(part, stored, false, threads);
+        inner_.write(i, j, stored, threads);
+    });
+}
+
+void MirroredMatrix::read(Index /*row*/, Index column, Block into, int threads) const {
+    const Span own{column, column + into.columns};
+    const bool lower = filled_ == Triangle::lower;
+    const Span stored = lower ? Span{own.begin, rows} : Span{0, own.end};
+    const Span other = lower ? Span{0, own.begin} : Span{own.end, rows};
+    inner_.read(stored.begin, column, into.rows_in(stored), threads);
+    mirror(into.rows_in(own), filled_, threads);
+    read_transposed(inner_, other.begin, column, into.rows_in(other), true, threads);
+}
+
+void add_shift(Block block, Index column, std::span<const Complex> shift) {
+    for (Index j = 0; j < block.columns && !shift.empty(); ++j) {
+        set_entry(block, column + j, j, entry(block, column + j, j) + shift[shift.size() == 1 ? 0 : column + j]);
+    }
+}
+
+void GeneratedMatrix::read(Index row, Index column, Block into, int threads) const {
+    const Span some_rows{row, row + into.rows};
+    // This exceeds the spectral radius of the random part, which is √(n/3) for each real part.
+    const double lift = 0.7 * std::sqrt(static_cast<double>(rows * parts_of(type))) + 1;
+    parallel_spans(threads, into.columns, into.column_bytes(), [&](Span span) {
+        for (Index j = span.begin; j < span.end; ++j) {
+            dispatch(into.type,
+                     [&]<class T>(T) { generate_column(into.column<T>(j), some_rows, column + j, definite_, seed_); });
+            if (definite_ && some_rows.contains(column + j)) {
+                set_entry(into, column + j - row, j, entry(into, column + j - row, j) + lift);
+            }
+        }
+    });
+}
+
+} // namespace tileinv

@@ -1,0 +1,65 @@
+// Matrices that are computed from others as they are read.
+#pragma once
+
+#include "tiles/matrix.hpp"
+
+#include <span>
+
+namespace tileinv {
+
+/// The same matrix in the other layout.
+class TransposedMatrix : public Matrix {
+public:
+    explicit TransposedMatrix(Matrix& inner);
+    void read(Index row, Index column, Block into, int threads) const override;
+    void write(Index row, Index column, Block from, int threads) override;
+    void sync() override { inner_.sync(); }
+    bool durable() const override { return inner_.durable(); }
+    std::string gaps() const override { return inner_.gaps(); }
+
+private:
+    Matrix& inner_;
+};
+
+/// A matrix in a given layout, transposed only if it must be.
+class InLayout {
+public:
+    InLayout(Matrix& matrix, Layout layout) : matrix_(&matrix) {
+        if (matrix.layout != layout) {
+            matrix_ = &transposed_.emplace(matrix);
+        }
+    }
+    Matrix& operator*() const { return *matrix_; }
+
+private:
+    std::optional<TransposedMatrix> transposed_;
+    Matrix* matrix_;
+};
+
+/// A Hermitian matrix, from one stored triangle. It reads whole columns.
+class MirroredMatrix : public Matrix {
+public:
+    MirroredMatrix(const Matrix& inner, Triangle filled) : Matrix(MatrixInfo(inner)), inner_(inner), filled_(filled) {}
+    void read(Index row, Index column, Block into, int threads) const override;
+
+private:
+    const Matrix& inner_;
+    Triangle filled_;
+};
+
+/// Adds to the diagonal entries of the whole columns from `column` on.
+void add_shift(Block block, Index column, std::span<const Complex> shift);
+
+/// The test matrices of `tileinv generate`. An entry depends only on the seed and its position.
+class GeneratedMatrix : public Matrix {
+public:
+    GeneratedMatrix(MatrixInfo info, Structure kind, std::uint64_t seed)
+        : Matrix(std::move(info)), definite_(kind == Structure::positive_definite), seed_(mix(seed)) {}
+    void read(Index row, Index column, Block into, int threads) const override;
+
+private:
+    bool definite_;
+    std::uint64_t seed_;
+};
+
+} // namespace tileinv

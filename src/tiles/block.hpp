@@ -1,0 +1,54 @@
+#pragma once
+
+#include "tiles/span.hpp"
+
+#include <cstddef>
+
+namespace tileinv {
+
+/// A column-major view of host or device memory.
+struct Block {
+    std::byte* data = nullptr;
+    Index rows = 0;
+    Index columns = 0;
+    Index stride = 0;
+    Scalar type = Scalar::float64;
+
+    static Block packed(void* data, Index rows, Index columns, Scalar type) {
+        return {static_cast<std::byte*>(data), rows, columns, rows, type};
+    }
+
+    std::byte* at(Index row, Index column) const { return data + (row + column * stride) * size_of(type); }
+    template <class T>
+    T* column(Index index) const {
+        return reinterpret_cast<T*>(at(0, index));
+    }
+
+    Block operator()(Span some_rows, Span some_columns) const {
+        return {at(some_rows.begin, some_columns.begin), some_rows.size(), some_columns.size(), stride, type};
+    }
+    Block rows_in(Span span) const { return (*this)(span, {0, columns}); }
+    Block columns_in(Span span) const { return (*this)({0, rows}, span); }
+    Block above(Span span) const { return rows_in({0, span.begin}); }
+    Block below(Span span) const { return rows_in({span.end, rows}); }
+
+    bool empty() const { return rows == 0 || columns == 0; }
+    Index column_bytes() const { return rows * size_of(type); }
+    Index bytes() const { return column_bytes() * columns; }
+    /// From the first entry to the end of the last.
+    Index extent_bytes() const { return empty() ? 0 : at(rows, columns - 1) - data; }
+};
+
+// These work on host memory.
+
+Complex entry(Block block, Index row, Index column);
+void set_entry(Block block, Index row, Index column, Complex value);
+
+/// Copies, converting the type. A block may be copied onto itself.
+void copy(Block from, Block to, int threads = 1);
+void transpose(Block from, Block to, bool conjugated, int threads = 1);
+/// Overwrites the other triangle of a square block with the adjoint of the `filled` one.
+void mirror(Block square, Triangle filled, int threads = 1);
+void fill_zero(Block block, int threads = 1);
+
+} // namespace tileinv

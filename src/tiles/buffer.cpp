@@ -1,0 +1,29 @@
+#include "tiles/buffer.hpp"
+
+#include "tiles/text.hpp"
+
+#include <sys/mman.h>
+
+namespace tileinv {
+
+Buffer::Buffer(Index bytes) {
+    constexpr Index smallest_mapping = Index{8} << 20;
+    if (bytes < smallest_mapping) {
+        constexpr std::align_val_t cache_line{64};
+        memory_.reset(static_cast<std::byte*>(::operator new(bytes, cache_line)),
+                      [](std::byte* memory) { ::operator delete(memory, cache_line); });
+        return;
+    }
+    void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) {
+        fail<ResourceError>("could not allocate {} of host memory: lower --host-memory", format_bytes(bytes));
+    }
+    madvise(mapping, bytes, MADV_HUGEPAGE);
+    memory_.reset(static_cast<std::byte*>(mapping), [bytes](std::byte* memory) { munmap(memory, bytes); });
+}
+
+Buffer::Buffer(Index rows, Index columns, Scalar type) : Buffer(rows * columns * size_of(type)) {
+    block_ = Block::packed(data(), rows, columns, type);
+}
+
+} // namespace tileinv

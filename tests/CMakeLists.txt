@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
+if(NOT with_cuda)
+    list(FILTER sources EXCLUDE REGEX "/cuda_[a-z_]*.cpp$")
+endif()
+add_executable(tileinv_tests ${sources})
+target_include_directories(tileinv_tests PRIVATE .)
+target_compile_options(tileinv_tests PRIVATE -O1)
+target_link_libraries(tileinv_tests PRIVATE tileinv_objects GTest::gmock GTest::gtest_main)
+gtest_discover_tests(tileinv_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)

@@ -1,0 +1,113 @@
+#include "support/dense.hpp"
+
+#include <gmock/gmock.h>
+
+namespace tileinv::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+template <class Expected>
+std::string refusal(const Dense& a, const Options& options = {}, Layout layout = Layout::column_major) {
+    return message_of<Expected>([&] { invert(a.as(a.type).view(layout), options); });
+}
+
+TEST(Verdict, NonFiniteEntriesAreNamedAndTheArrayIsLeftAlone) {
+    const Dense a = uniform(50, 50);
+    a.set(41, 17, NAN);
+    EXPECT_THAT(refusal<InputError>(a), HasSubstr("NaN at row 41, column 17"));
+    a.set(41, 17, -INFINITY);
+    EXPECT_THAT(refusal<InputError>(a, {}, Layout::row_major), HasSubstr("Inf at row 17, column 41"));
+    const Dense before = a.as(a.type);
+    EXPECT_THROW(invert(a.view(), {.shift = {0.1}}), InputError);
+    EXPECT_EQ(a, before);
+}
+
+TEST(Verdict, TheResidualEstimateIsTheResidual) {
+    const Dense a = kernel(200, 1e-10);
+    Dense x = a;
+    const Report report = expect_inverts(a, {}, &x);
+    const Dense product_of_both = product(x, a);
+    double squares = 0;
+    for (Index index = 0; index < Index{200} * 200; ++index) {
+        squares += std::norm(product_of_both(index % 200, index / 200) - (index % 201 == 0 ? 1.0 : 0.0));
+    }
+    EXPECT_NEAR(std::log2(report.residual / std::sqrt(squares)), 0, 2);
+    EXPECT_NEAR(report.condition / (one_norm(a) * one_norm(x)), 1, 1e-6);
+    EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("digits")));
+}
+
+TEST(Verdict, ExtremeScalesAreExact) {
+    const Dense a = uniform(30, 30);
+    Dense expected = a;
+    expect_inverts(a, {}, &expected);
+    for (const int exponent : {-1000, 1000}) {
+        const Dense scaled(30, 30, a.type, [&](Index i, Index j) { return std::ldexp(a(i, j).real(), exponent); });
+        invert(scaled.view());
+        EXPECT_EQ(expected, Dense(30, 30, a.type, [&](Index i, Index j) { return std::ldexp(scaled(i, j).real(), exponent); }));
+    }
+}
+
+TEST(Verdict, NamesTheLikelyCause) {
+    const Dense narrow = kernel(100, 1e-5).as(Scalar::float32);
+    EXPECT_THAT(refusal<SingularError>(narrow, on_cpu(Scalar::float32)), HasSubstr("single precision"));
+    EXPECT_THAT(refusal<SingularError>(narrow), HasSubstr("narrow output type"));
+    const Dense tiny(2, 2, Scalar::float32, [](Index i, Index j) { return i == j ? 1e-42 : 0; });
+    EXPECT_THAT(refusal<SingularError>(tiny), HasSubstr("too large for float32: ask for float64"));
+    const Dense growing(200, 200, Scalar::float64, [](Index i, Index j) { return i == j ? 1 : j == 199 ? 0.6 + centred_uniform(i) / 5 : i > j ? -0.9 : 0; });
+    EXPECT_THAT(refusal<SingularError>(growing), HasSubstr("pivot growth"));
+    const Dense samples = uniform(40, 20);
+    const Dense covariance = product(samples, samples.transposed());
+    mirror(covariance.block(), Triangle::lower);
+    EXPECT_THAT(refusal<SingularError>(covariance), AllOf(HasSubstr("singular"), HasSubstr("fewer samples")));
+}
+
+TEST(Verdict, ForceMarksWhatItWrites) {
+    const Report report = invert(hilbert(13, 0).view(), {.structure = Structure::general, .force = true});
+    EXPECT_FALSE(report.passed);
+    EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("force")));
+}
+
+TEST(Structure, AutoNeedsExactSymmetryAndAnExplicitOneOnlyRounding) {
+    const Dense a = definite(80, Scalar::complex128);
+    a.set(60, 3, a(60, 3) * (1 + 0x1p-52));
+    EXPECT_EQ(expect_inverts(a, {}).structure, Structure::general);
+    const Options insisting{.structure = Structure::positive_definite};
+    EXPECT_EQ(expect_inverts(a, insisting).structure, Structure::positive_definite);
+    a.set(60, 3, 0.4);
+    EXPECT_THAT(refusal<InputError>(a, insisting), HasSubstr("not symmetric"));
+    EXPECT_THAT(refusal<InputError>(uniform(30, 30), insisting), HasSubstr("not symmetric"));
+    const Dense indefinite = definite(80);
+    indefinite.set(57, 57, -1);
+    EXPECT_THAT(refusal<SingularError>(indefinite, insisting), HasSubstr("pivot 57"));
+}
+
+TEST(Structure, ComplexSymmetricIsNotHermitian) {
+    const Dense a = definite(40, Scalar::complex128);
+    const Dense symmetric(40, 40, a.type, [&](Index i, Index j) { return a(std::max(i, j), std::min(i, j)); });
+    EXPECT_EQ(expect_inverts(symmetric, {}).structure, Structure::general);
+}
+
+TEST(Structure, OneTriangleIsEnoughInEitherLayout) {
+    const Dense a = definite(90, Scalar::complex128);
+    for (const auto& [layout, named] : {std::pair{Layout::column_major, Triangle::upper}, {Layout::row_major, Triangle::lower}}) {
+        const Dense x(90, 90, a.type, [&](Index i, Index j) { return i <= j ? a(i, j) : NAN; });
+        invert(x.view(layout), {.triangle = named});
+        EXPECT_LT(inverse_ratio(a, x), 30);
+    }
+    const Dense upper(90, 90, a.type, [&](Index i, Index j) { return i <= j ? a(i, j) : 0; });
+    EXPECT_THAT(refusal<InputError>(upper, {.triangle = Triangle::lower}), HasSubstr("--triangle upper"));
+    expect_inverts(identity(5), {.triangle = Triangle::lower});
+}
+
+TEST(Determinant, HasAPhase) {
+    const Dense a(3, 3, Scalar::complex128, [](Index i, Index j) { return i == j ? std::polar(2.0, 0.25) : i < j ? 5 : 0; });
+    const Report report = expect_inverts(a, {});
+    EXPECT_NEAR(report.log_abs_determinant, std::log(8), 1e-14);
+    EXPECT_NEAR(std::arg(report.determinant_sign), 0.75, 1e-14);
+}
+
+} // namespace
+} // namespace tileinv::testing

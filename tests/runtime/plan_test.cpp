@@ -1,0 +1,130 @@
+#include "algorithms/sweeps.hpp"
+#include "runtime/allocation.hpp"
+#include "runtime/simulation.hpp"
+#include "support/dense.hpp"
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <random>
+
+namespace tileinv::testing {
+namespace {
+
+constexpr Index gib = Index{1} << 30;
+
+Machine h100(Index gpu_memory, Index host_memory, int gpus = 1) {
+    const Gpu gpu{gpu_memory, {54e12, 1250e12, 2.7e12}, 54e9};
+    return {.cpus = 16, .cpu_flops = 35e9, .host_memory = host_memory, .gpus = std::vector(gpus, gpu)};
+}
+
+class Planning : public ::testing::Test {
+protected:
+    Workload general(Index n) { return inversion(n, Scalar::float64, Structure::general, factors, 1); }
+    Factors factors{0};
+};
+
+// Simulating walks the real schedule, which throws if it ever needs more slots than the plan has.
+TEST_F(Planning, EveryPlanFitsItsBudgetsAndCanBeScheduled) {
+    std::mt19937_64 random(2027); // NOLINT(cert-*): seeded on purpose
+    const auto between = [&](double low, double high) {
+        return static_cast<Index>(std::exp(std::uniform_real_distribution(std::log(low), std::log(high))(random)));
+    };
+    int planned = 0;
+    for (int trial = 0; trial < 300; ++trial) {
+        const Index n = between(1, 300'000);
+        const Scalar type = all_types.at(random() % 4);
+        const Structure structure = random() % 2 == 0 ? Structure::general : Structure::positive_definite;
+        Workload workload = trial % 4 == 0   ? solution(n, between(1, 2.0 * static_cast<double>(n)), type, structure, factors)
+                            : trial % 4 == 1 ? multiplication(between(1, 1e5), n, between(1, 2.0 * static_cast<double>(n)), type)
+                                             : inversion(n, type, structure, factors, 1);
+        workload.checkpoint = random() % 4 == 0;
+        const auto bytes = static_cast<double>(workload.shape.height() * workload.shape.columns() * size_of(type));
+        Machine machine = h100(0, between(bytes / 12 + 1e4, 3 * bytes + 1e6), static_cast<int>(random() % 4));
+        machine.ranks = trial % 4 > 1 ? static_cast<int>(between(1, 6)) : 1;
+        for (Gpu& gpu : machine.gpus) {
+            gpu.memory = between(bytes / 8 + 2e8, bytes + 2e9);
+        }
+        Choices choices{.cpu_share = random() % 3 == 0 ? std::optional(0.2) : std::nullopt, .gemm = static_cast<Gemm>(random() % 3)};
+        if (random() % 2 == 0 || (machine.gpus.empty() && n > 20'000)) {
+            choices.width = workload.shape.widest() / between(1, 60) + 1;
+        }
+        SCOPED_TRACE(trial);
+        try {
+            const Plan plan = make_plan(workload, machine, choices);
+            EXPECT_LE(plan.host_bytes, machine.host_memory);
+            for (std::size_t gpu = 0; gpu < plan.gpus.size(); ++gpu) {
+                EXPECT_LE(plan.gpus[gpu].bytes, machine.gpus[gpu].memory);
+            }
+            const double flops = simulate(workload, machine, plan).totals.flops * flop_weight(type);
+            EXPECT_NEAR(flops / workload.flops, 1, n > 1000 && n > 8 * plan.width ? 0.25 : INFINITY);
+            ++planned;
+        } catch (const ResourceError& error) {
+            EXPECT_THAT(error.what(), ::testing::HasSubstr("the smallest budget that works"));
+        }
+    }
+    EXPECT_GT(planned, 200);
+}
+
+TEST_F(Planning, ARefusalNamesTheSmallestBudgetThatWorks) {
+    for (const bool on_gpu : {true, false}) {
+        const auto plan_with = [&](Index mib) { make_plan(general(30'000), on_gpu ? h100(mib << 20, 64 * gib) : h100(8 * gib, mib << 20), {}); };
+        const std::string message = message_of<ResourceError>([&] { plan_with(1); });
+        const Index smallest = std::stoll(message.substr(message.find("-memory ") + 8));
+        EXPECT_NO_THROW(plan_with(smallest));
+        EXPECT_THROW(plan_with(smallest - 1), ResourceError);
+    }
+}
+
+TEST_F(Planning, ScratchTrafficMeetsItsBounds) {
+    for (const auto& [n, host_memory, gpus] : {std::array<Index, 3>{40'000, 6 * gib, 1}, {200'000, 120 * gib, 1}, {200'000, 30 * gib, 2},
+                                               {12'000, 115'200'000, 0}, {50'000, 15 * gib, 0}}) {
+        const Machine machine = h100(n < 100'000 ? 4 * gib : 76 * gib, host_memory, static_cast<int>(gpus));
+        const Totals totals = simulate(general(n), machine, make_plan(general(n), machine, {})).totals;
+        const Index bytes = 8 * n * n;
+        EXPECT_EQ(totals.scratch_written, bytes);
+        EXPECT_LE(totals.scratch_read, bytes * ceil_div(3 * bytes, 2 * host_memory)) << n;
+    }
+}
+
+TEST_F(Planning, TheCpuJoinsOnlyAWeakCard) {
+    Machine machine = h100(20 * gib, 100 * gib);
+    EXPECT_EQ(std::ranges::count(make_plan(general(60'000), machine, {}).owners, host), 0);
+    machine.gpus[0].rates = {.flops = 0.6e12, .memory_bytes = 0.8e12};
+    EXPECT_GT(std::ranges::count(make_plan(general(60'000), machine, {}).owners, host), 0);
+}
+
+TEST_F(Planning, CholeskyMovesOnlyTheLowerPart) {
+    const Machine machine = h100(70 * gib, 100 * gib);
+    const Workload workload = inversion(40'000, Scalar::float64, Structure::positive_definite, factors, 1);
+    const Totals totals = simulate(workload, machine, make_plan(workload, machine, {.width = 1000})).totals;
+    EXPECT_EQ(totals.of(Lane::upload), 8 * Index{40'000} * 41'000 / 2);
+    EXPECT_EQ(totals.of(Lane::download), totals.of(Lane::upload));
+}
+
+using Allocation = InFolder;
+
+TEST_F(Allocation, MemoryIsTheTightestOfNodeCgroupAndSlurm) {
+    const auto write = [](const std::filesystem::path& path, const char* text) {
+        std::filesystem::create_directories(path.parent_path());
+        std::ofstream(path) << text;
+    };
+    unsetenv("SLURM_MEM_PER_NODE");
+    unsetenv("SLURM_MEM_PER_CPU");
+    write("proc/meminfo", "MemTotal: 9000000 kB\nMemAvailable: 8000000 kB\n");
+    EXPECT_EQ(available_memory("."), Index{8'000'000} * 1024);
+    write("proc/self/cgroup", "0::/job/step\n");
+    write("sys/fs/cgroup/job/step/memory.max", "max\n");
+    write("sys/fs/cgroup/job/memory.max", "5000000000\n");
+    write("sys/fs/cgroup/job/memory.stat", "anon 1000000000\nfile 3000000000\nshmem 500000000\n");
+    EXPECT_EQ(available_memory("."), 3'500'000'000);
+    write("proc/self/cgroup", "4:memory:/old\n");
+    write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "2000000000\n");
+    EXPECT_EQ(available_memory("."), 2'000'000'000);
+    setenv("SLURM_MEM_PER_NODE", "1024", 1);
+    EXPECT_EQ(available_memory("."), gib);
+    unsetenv("SLURM_MEM_PER_NODE");
+}
+
+} // namespace
+} // namespace tileinv::testing

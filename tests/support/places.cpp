@@ -1,0 +1,87 @@
+#include "support/places.hpp"
+
+#include "codelets/cpu_blas.hpp"
+#include "codelets/member.hpp"
+#include "runtime/fit.hpp"
+
+#include <cstring>
+
+namespace tileinv::testing {
+
+namespace {
+
+class StandIn final : public Accelerator {
+public:
+    StandIn(Index memory, double flops) : gpu_{memory, {.flops = flops, .memory_bytes = 1e11}, 1e10} {}
+
+    int cuda_device() const override { return -1; }
+    std::uint64_t identity() const override { return 1; }
+    Gpu survey(Scalar /*type*/, Index budget) override { return {std::min(gpu_.memory, budget), gpu_.rates, gpu_.link_bytes}; }
+
+    std::shared_ptr<std::byte> allocate(Index bytes) override {
+        EXPECT_LE(bytes, gpu_.memory);
+        const auto memory = std::make_shared<std::vector<std::byte>>(bytes, std::byte{0xFF});
+        return {memory, memory->data()};
+    }
+
+    std::shared_ptr<void> pin(std::byte* /*memory*/, Index /*bytes*/) override { return nullptr; }
+
+    void invert_members(Block members) override {
+        const Dense spare(members.rows, members.rows, members.type);
+        for (const Span columns : split({0, members.columns}, members.rows)) {
+            transpose(members.columns_in(columns), spare.block(), false);
+            invert_member(*make_cpu_blas(), spare.block());
+            transpose(spare.block(), members.columns_in(columns), false);
+        }
+    }
+
+    void copy(Worker /*worker*/, Block from, Block to) override { tileinv::copy(from, to); }
+
+    GemmFlops compute(Worker /*worker*/, const StreamSetup& /*setup*/, std::byte* /*memory*/, const std::function<void(Blas&)>& work) override {
+        work(*make_cpu_blas());
+        return {};
+    }
+
+    void leave_workers() override {}
+
+private:
+    Gpu gpu_;
+};
+
+bool is_real_gpu(Place place) { return place >= Place::gpu; }
+
+} // namespace
+
+std::shared_ptr<Accelerator> make_stand_in(Index memory, double flops) { return std::make_shared<StandIn>(memory, flops); }
+
+std::string OnEachPlace::name_of(const ::testing::TestParamInfo<Place>& info) {
+    return std::array{"Cpu", "StandIn", "ThreeStandIns", "CpuBesideStandIn", "Gpu", "GpuInt8", "CpuBesideGpu"}.at(static_cast<std::size_t>(info.param));
+}
+
+void OnEachPlace::SetUp() {
+    InFolder::SetUp();
+    engine_ = Engine::shared();
+    constexpr Index memory = Index{1} << 30;
+    if (is_real_gpu(GetParam())) {
+        TILEINV_NEEDS_GPU();
+    } else if (GetParam() != Place::cpu) {
+        stand_ins_.emplace(Accelerators{make_stand_in(memory), make_stand_in(memory, 2e12), make_stand_in(memory)});
+    }
+}
+
+Options OnEachPlace::options(Index height, Index width, Scalar type) {
+    Options options = on_cpu(type, width);
+    const Place place = GetParam();
+    if (place == Place::cpu) {
+        return options;
+    }
+    options.gpus = place == Place::three_stand_ins ? 3 : 1;
+    options.cpu_share = place == Place::cpu_beside_stand_in || place == Place::cpu_beside_gpu ? 0.3 : 0;
+    options.gemm = place == Place::gpu_int8 ? Gemm::int8 : Gemm::native;
+    const Machine roomy{.host_memory = Index{1} << 40, .gpus = {Gpu{.memory = Index{1} << 40, .rates = {.flops = 1}}}};
+    const Workload five_tiles{.shape = {{{height, 5 * width}}, type}};
+    options.gpu_memory = fit(five_tiles, roomy, {.width = width, .gemm = options.gemm}).value_or(Plan{}).gpus.at(0).bytes + height * height / 16;
+    return options;
+}
+
+} // namespace tileinv::testing

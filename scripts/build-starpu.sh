@@ -35,6 +35,9 @@ mkdir source
 tar -xf "$tarball" -C source --strip-components=1
 cd source
 
+# StarPU warns when it has been moved from its prefix, about performance models that tileinv never uses.
+sed -i '/_perf_model_add_dir(STARPU_SAMPLING_DIR/d' src/core/perfmodel/perfmodel.c
+
 # The maxima default to the build machine's, and the result may run elsewhere.
 # Blocking drivers let idle workers sleep, so that copy and I/O workers can share the compute cores.
 options=(--prefix="$prefix" --enable-maxcpus=256 --enable-maxnumanodes=16 --enable-maxnodes=32

@@ -13,11 +13,8 @@ struct Gpu {
     double link_bytes = 0; ///< a second, each way
 };
 
-/// The thread that runs a task.
-struct Worker {
-    int index = 0;          ///< among those of its lane
-    void* stream = nullptr; ///< on a CUDA worker
-};
+/// Which of a lane's workers runs a task.
+using Worker = int;
 
 /// A device with memory of its own. No call changes the calling thread's CUDA state.
 class Accelerator {
@@ -44,11 +41,11 @@ public:
     // These run on its workers.
 
     /// To or from the host. Returns when the copy is done.
-    virtual void copy(Worker worker, Block from, Block to) = 0;
+    virtual void copy(bool upload, Block from, Block to) = 0;
     /// Runs `work` to its end, with `memory` of setup.bytes().
     virtual GemmFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
                               const std::function<void(Blas&)>& work) = 0;
-    /// Drops what is tied to the workers' streams.
+    /// Drops the streams and library handles that its workers used.
     virtual void leave_workers() = 0;
 };
 

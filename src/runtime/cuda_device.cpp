@@ -74,8 +74,8 @@ public:
         on_device(device_, [&] { cuda::invert_members(members); });
     }
 
-    void copy(Worker worker, Block from, Block to) override {
-        auto* stream = static_cast<cudaStream_t>(worker.stream);
+    void copy(bool upload, Block from, Block to) override {
+        cudaStream_t stream = select(most_streams + (upload ? 0 : 1));
         const Index size = size_of(to.type);
         check(cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.column_bytes(), to.columns,
                                 cudaMemcpyDefault, stream),
@@ -92,8 +92,8 @@ public:
 
     GemmFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
                       const std::function<void(Blas&)>& work) override {
-        auto* stream = static_cast<cudaStream_t>(worker.stream);
-        auto& blas = blas_.at(worker.index);
+        cudaStream_t stream = select(worker);
+        auto& blas = blas_.at(worker);
         if (!blas) {
             blas = std::make_unique<cuda::CudaBlas>(stream);
         }
@@ -112,11 +112,24 @@ public:
         std::thread([&] {
             cudaSetDevice(device_);
             blas_ = {};
+            streams_ = {};
         }).join();
     }
 
 private:
+    /// Makes this the worker's device, and returns one of its streams.
+    cudaStream_t select(int index) {
+        check(cudaSetDevice(device_), "start");
+        if (!streams_.at(index)) {
+            cudaStream_t created = nullptr;
+            check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "create a stream");
+            streams_.at(index).reset(created);
+        }
+        return streams_.at(index).get();
+    }
+
     int device_;
+    std::array<cuda::Owned<cudaStream_t, cudaStreamDestroy>, most_streams + 2> streams_;
     std::map<Scalar, Gpu> measured_;
     std::array<std::unique_ptr<cuda::CudaBlas>, most_streams> blas_;
 };

@@ -31,12 +31,6 @@ std::deque<int> workers_of(starpu_worker_archtype type, int device) {
     return found;
 }
 
-std::vector<int> take(std::deque<int>& workers, int count) {
-    std::vector<int> taken(workers.begin(), workers.begin() + count);
-    workers.erase(workers.begin(), workers.begin() + count);
-    return taken;
-}
-
 } // namespace
 
 std::shared_ptr<Engine> Engine::shared() {
@@ -65,10 +59,10 @@ int Engine::start(int cpus, const Accelerators& gpus) {
     std::vector<int> cuda_devices;
     int other_workers = host_lanes.size();
     for (const auto& gpu : gpus) {
+        other_workers += workers_a_gpu;
         if (gpu->cuda_device() >= 0) {
             cuda_devices.push_back(gpu->cuda_device());
-        } else {
-            other_workers += workers_a_gpu;
+            --other_workers;
         }
     }
     cpus = std::min(cpus, STARPU_MAXCPUS - other_workers);
@@ -81,27 +75,31 @@ int Engine::start(int cpus, const Accelerators& gpus) {
     }
     stop();
     // StarPU selects devices on the thread that starts and stops it.
-    std::async(std::launch::async, start_starpu, cpus + other_workers, cuda_devices, workers_a_gpu).get();
+    std::async(std::launch::async, start_starpu, cpus + other_workers, cuda_devices).get();
     starpu_pause();
     cpus_ = cpus;
     gpus_ = gpus;
 
-    std::deque<int> cpu_workers = workers_of(STARPU_CPU_WORKER, -1);
-    const auto assign = [&](Lane lane, std::deque<int>& from, int count) {
-        workers_.back().at(static_cast<std::size_t>(lane)) = take(from, count);
+    std::deque<int> idle = workers_of(STARPU_CPU_WORKER, -1);
+    const auto assign = [&](Lane lane, int count) {
+        for (; count > 0; --count, idle.pop_front()) {
+            workers_.back().at(static_cast<std::size_t>(lane)).push_back(idle.at(0));
+        }
     };
     workers_.emplace_back();
-    assign(Lane::compute, cpu_workers, cpus);
+    assign(Lane::compute, cpus);
     for (const Lane lane : host_lanes) {
-        assign(lane, cpu_workers, 1);
+        assign(lane, 1);
     }
     for (const auto& gpu : gpus) {
-        std::deque<int> cuda_workers = workers_of(STARPU_CUDA_WORKER, gpu->cuda_device());
-        std::deque<int>& from = gpu->cuda_device() >= 0 ? cuda_workers : cpu_workers;
+        // A StarPU whose workers sleep has only one for each GPU, so CPU workers drive the other streams.
+        if (gpu->cuda_device() >= 0) {
+            idle.push_front(workers_of(STARPU_CUDA_WORKER, gpu->cuda_device()).at(0));
+        }
         workers_.emplace_back();
-        assign(Lane::compute, from, most_streams);
-        assign(Lane::upload, from, 1);
-        assign(Lane::download, from, 1);
+        assign(Lane::compute, most_streams);
+        assign(Lane::upload, 1);
+        assign(Lane::download, 1);
     }
     return cpus;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/task.hpp"
+#include "tiles/parallel.hpp"
 
 #include <mutex>
 
@@ -32,6 +33,7 @@ public:
 private:
     void stop();
 
+    std::shared_ptr<void> threads_ = keep_threads();
     std::mutex turn_;
     Accelerators stand_ins_;
     Accelerators gpus_;

@@ -86,7 +86,7 @@ std::optional<Plan> plan_for_gpus(const Workload& workload, const Machine& machi
     int widths_since_best = 0;
     for (const Index width : widths_for(workload.shape, choices,
                                         {16384, 12288, 8192, 6144, 4096, 3072, 2048, 1536, 1024, 768, 512, 256, 128, 32, 8})) {
-        if (best && (++widths_since_best > 3 || workload.shape.tiles(width) > 2048)) {
+        if (best && (++widths_since_best > (workload.shape.tiles(width) > 100 ? 1 : 3) || workload.shape.tiles(width) > 2048)) {
             break;
         }
         for (const Candidate& candidate : gpu_candidates(machine, choices, workload.shape, width)) {
@@ -98,7 +98,8 @@ std::optional<Plan> plan_for_gpus(const Workload& workload, const Machine& machi
                 return plan;
             }
             const double seconds = simulate(workload, machine, *plan).seconds;
-            if (seconds < best_seconds) {
+            // Narrower tiles have costs that the simulation leaves out, so they must win clearly.
+            if (seconds < (best && best->width == width ? 1 : 0.98) * best_seconds) {
                 best = plan;
                 best_seconds = seconds;
                 widths_since_best = 0;

@@ -78,8 +78,8 @@ void Residency::copy(Lane lane, int rank, Index tile, Span rows, Slot from, Slot
     const int device = std::max(from.device, to.device);
     submit({lane == Lane::upload ? "upload" : "download", lane, rank, device, tile,
             {Use{from.token, false}, Use{to.token, true}},
-            [=, run = bindings_](Worker worker) {
-                run->site.gpu(device).copy(worker, run->site.block(from, tile).rows_in(rows),
+            [=, run = bindings_](Worker) {
+                run->site.gpu(device).copy(lane == Lane::upload, run->site.block(from, tile).rows_in(rows),
                                            run->site.block(to, tile).rows_in(rows));
             },
             {}, bytes_of(tile, rows)});

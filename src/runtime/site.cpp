@@ -67,13 +67,13 @@ Block Site::spare_block(Index tile) const {
 
 void Site::compute(int device, Worker worker, const std::function<void(Blas&)>& work) {
     if (device == host) {
-        auto& blas = cpu_blas_[worker.index];
+        auto& blas = cpu_blas_[worker];
         blas = blas ? std::move(blas) : make_cpu_blas();
         work(*blas);
         return;
     }
     const Plan::Device& planned = plan_.gpus[device];
-    std::byte* memory = gpu_memory_[device].get() + planned.slots * gpu_slot_bytes() + worker.index * planned.setup.bytes();
+    std::byte* memory = gpu_memory_[device].get() + planned.slots * gpu_slot_bytes() + worker * planned.setup.bytes();
     const GemmFlops flops = gpus_[device]->compute(worker, planned.setup, memory, work);
     const std::lock_guard lock(counting_);
     gpu_flops_.all += flops.all;

@@ -23,12 +23,8 @@ public:
         codelet_.nbuffers = STARPU_VARIABLE_NBUFFERS;
         codelet_.specific_nodes = 1;
         std::ranges::fill(codelet_.nodes, STARPU_MAIN_RAM);
-        codelet_.cpu_funcs[0] = [](void** /*buffers*/, void* job) { execute(job, nullptr); };
-#ifdef STARPU_USE_CUDA
-        codelet_.cuda_funcs[0] = [](void** /*buffers*/, void* job) { execute(job, starpu_cuda_get_local_stream()); };
-        // Tasks wait for their own streams. Unlike StarPU's check, that turns a device error into an exception.
-        codelet_.cuda_flags[0] = STARPU_CUDA_ASYNC;
-#endif
+        codelet_.cpu_funcs[0] = execute;
+        codelet_.cuda_funcs[0] = execute;
         starpu_resume();
     }
 
@@ -112,11 +108,11 @@ private:
         return handles_[token];
     }
 
-    static void execute(void* argument, void* stream) {
+    static void execute(void** /*buffers*/, void* argument) {
         const std::unique_ptr<Submitted> submitted(static_cast<Submitted*>(argument));
         const std::vector<int>& crew = submitted->crew->workers;
         const auto index = static_cast<int>(std::ranges::find(crew, starpu_worker_get_id()) - crew.begin());
-        submitted->executor->run(submitted->task, {index, stream});
+        submitted->executor->run(submitted->task, index);
     }
 
     void run(const Task& task, Worker worker) {

@@ -49,8 +49,11 @@ public:
         for (Index node = 0; node <= gpus; ++node) {
             matrix += row + "1\t\n";
         }
+        std::array<Index, STARPU_NRAM> counts{cores};
+        counts[STARPU_CPU_RAM] = 1;
+        counts[STARPU_CUDA_RAM] = gpus;
         const std::map<std::string, std::string> files{
-            {"config", fmt::format("{}\n1\n{}\n", cores, gpus)}, {"affinity", affinity}, {"latency", matrix},
+            {"config", fmt::format("{}\n", fmt::join(counts, "\n"))}, {"affinity", affinity}, {"latency", matrix},
             {"bandwidth", matrix}, {"platform.xml", ""}, {"platform.v4.xml", ""}};
         for (const auto& [ending, text] : files) {
             if (!(std::ofstream(folder_ / "bus" / (host_name + ("." + ending))) << text << std::flush)) {
@@ -66,6 +69,7 @@ public:
         fs::remove_all(folder_, ignored);
     }
     std::string folder() const { return folder_; }
+    bool was_rejected() const { return !fs::is_empty(folder_ / "bus" / (std::string(host_name) + ".platform.xml")); }
 
 private:
     fs::path folder_;
@@ -96,7 +100,7 @@ StarpuEnvironment::StarpuEnvironment(Variables settings) : ours_(std::move(setti
 
 StarpuEnvironment::~StarpuEnvironment() { replace(ours_, found_); }
 
-void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices, int workers_a_device) {
+void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices) {
     if (starpu_is_initialized() != 0) {
         fail<InputError>("this program has started StarPU itself: shut it down before calling tileinv");
     }
@@ -104,7 +108,7 @@ void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices, int wor
     if (!cuda_devices.empty() && std::ranges::max(cuda_devices) >= visible) {
         fail<ResourceError>("this StarPU was built for {} of the GPUs: rebuild it with --enable-maxcudadev", visible);
     }
-    const int cores = cpu_workers + static_cast<int>(cuda_devices.size()) * workers_a_device;
+    const int cores = cpu_workers + static_cast<int>(cuda_devices.size());
     const BusModel bus(cores, visible);
     const StarpuEnvironment environment({
         {"HWLOC_SYNTHETIC", fmt::format("pack:1 core:{} pu:1", cores)},
@@ -114,8 +118,6 @@ void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices, int wor
         {"STARPU_SILENT", "1"},
         {"STARPU_WORKERS_NOBIND", "1"},
         {"STARPU_WORKERS_GETBIND", "0"},
-        {"STARPU_NWORKER_PER_CUDA", std::to_string(workers_a_device)},
-        {"STARPU_CUDA_THREAD_PER_WORKER", "1"},
         {"STARPU_CUDA_PIPELINE", "0"},
         {"STARPU_ENABLE_CUDA_GPU_GPU_DIRECT", "0"},
     });
@@ -130,6 +132,10 @@ void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices, int wor
     std::ranges::copy(cuda_devices, std::begin(configuration.workers_cuda_gpuid));
     if (const int status = starpu_init(&configuration); status != 0) {
         fail<ResourceError>("StarPU did not start: {}", std::generic_category().message(-status));
+    }
+    if (bus.was_rejected()) {
+        starpu_shutdown();
+        fail<ResourceError>("this StarPU calibrated the bus, which resets the GPUs: use the one from scripts/build-starpu.sh");
     }
 }
 

@@ -21,6 +21,6 @@ private:
 };
 
 /// Starts StarPU as a guest: silent, unbound, without signal handlers and without calibrating the bus.
-void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices, int workers_a_device);
+void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices);
 
 } // namespace tileinv

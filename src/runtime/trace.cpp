@@ -18,7 +18,7 @@ void Trace::add(const char* name, const std::string& track, double start, Index 
 void Trace::add(const Task& task, Worker worker, double start) {
     constexpr std::array lanes{"compute", "upload", "download", "read", "write", "check", "send", "receive"};
     const std::string device = task.device == host ? "CPU" : fmt::format("GPU {}", task.device);
-    add(task.name, fmt::format("{} {} {}", device, lanes.at(static_cast<std::size_t>(task.lane)), worker.index), start,
+    add(task.name, fmt::format("{} {} {}", device, lanes.at(static_cast<std::size_t>(task.lane)), worker), start,
         task.tile);
 }
 

@@ -1,9 +1,66 @@
 #include "tiles/parallel.hpp"
 
 #include <atomic>
+#include <condition_variable>
+#include <deque>
 #include <future>
+#include <thread>
 
 namespace tileinv {
+
+namespace {
+
+/// Starts a thread whenever none is idle, so loops may nest and run side by side.
+class Threads {
+public:
+    static std::shared_ptr<Threads> shared() {
+        static std::mutex mutex;
+        static std::weak_ptr<Threads> current;
+        const std::lock_guard lock(mutex);
+        std::shared_ptr<Threads> threads = current.lock();
+        current = threads = threads ? threads : std::make_shared<Threads>();
+        return threads;
+    }
+
+    std::future<void> run(const std::function<void()>& work) {
+        const std::lock_guard lock(mutex_);
+        if (idle_ == 0) {
+            threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
+            ++idle_;
+        }
+        --idle_;
+        arrived_.notify_one();
+        return queue_.emplace_back(work).get_future();
+    }
+
+    /// The threads that ran these tasks are about to wait again.
+    void release(Index count) {
+        const std::lock_guard lock(mutex_);
+        idle_ += count;
+    }
+
+private:
+    void serve(const std::stop_token& stop) {
+        std::unique_lock lock(mutex_);
+        while (arrived_.wait(lock, stop, [&] { return !queue_.empty(); })) {
+            std::packaged_task<void()> task = std::move(queue_.front());
+            queue_.pop_front();
+            lock.unlock();
+            task();
+            lock.lock();
+        }
+    }
+
+    std::mutex mutex_;
+    std::condition_variable_any arrived_;
+    std::deque<std::packaged_task<void()>> queue_;
+    Index idle_ = 0;
+    std::vector<std::jthread> threads_;
+};
+
+} // namespace
+
+std::shared_ptr<void> keep_threads() { return Threads::shared(); }
 
 void parallel_for(int threads, Index count, const std::function<void(Index)>& body) {
     std::atomic<Index> next = 0;
@@ -17,14 +74,19 @@ void parallel_for(int threads, Index count, const std::function<void(Index)>& bo
             throw;
         }
     };
-    std::vector<std::future<void>> helpers;
-    for (Index helper = 1; helper < std::min<Index>(threads, count); ++helper) {
-        helpers.push_back(std::async(std::launch::async, work));
-    }
-    work();
-    for (auto& helper : helpers) {
-        helper.get();
-    }
+    const std::shared_ptr<Threads> pool = Threads::shared();
+    std::vector<std::future<void>> parts;
+    std::packaged_task<void()> own([&] {
+        while (std::ssize(parts) + 1 < std::min<Index>(threads, count)) {
+            parts.push_back(pool->run(work));
+        }
+        work();
+    });
+    own();
+    std::ranges::for_each(parts, &std::future<void>::wait);
+    pool->release(std::ssize(parts));
+    own.get_future().get();
+    std::ranges::for_each(parts, &std::future<void>::get);
 }
 
 } // namespace tileinv

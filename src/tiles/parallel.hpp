@@ -5,11 +5,15 @@
 #include "tiles/span.hpp"
 
 #include <functional>
+#include <memory>
 
 namespace tileinv {
 
 /// The bytes that pay for starting a thread.
 constexpr Index parallel_grain = Index{1} << 20;
+
+/// While the result lives, the loops' threads sleep between loops instead of ending.
+std::shared_ptr<void> keep_threads();
 
 /// Calls `body` for each index below `count`, and rethrows the first exception.
 void parallel_for(int threads, Index count, const std::function<void(Index)>& body);

@@ -51,7 +51,7 @@ TEST(Verdict, ExtremeScalesAreExact) {
 }
 
 TEST(Verdict, NamesTheLikelyCause) {
-    const Dense narrow = kernel(100, 1e-5).as(Scalar::float32);
+    const Dense narrow = kernel(100, 1e-6).as(Scalar::float32);
     EXPECT_THAT(refusal<SingularError>(narrow, on_cpu(Scalar::float32)), HasSubstr("single precision"));
     EXPECT_THAT(refusal<SingularError>(narrow), HasSubstr("narrow output type"));
     const Dense tiny(2, 2, Scalar::float32, [](Index i, Index j) { return i == j ? 1e-42 : 0; });

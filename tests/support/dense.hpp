@@ -11,7 +11,7 @@
 
 namespace tileinv::testing {
 
-constexpr std::array all_types{Scalar::float32, Scalar::float64, Scalar::complex64, Scalar::complex128};
+inline constexpr std::array<Scalar, 4> all_types{Scalar::float32, Scalar::float64, Scalar::complex64, Scalar::complex128};
 
 /// A column-major matrix of any type.
 class Dense {

@@ -35,7 +35,7 @@ public:
         }
     }
 
-    void copy(Worker /*worker*/, Block from, Block to) override { tileinv::copy(from, to); }
+    void copy(bool /*upload*/, Block from, Block to) override { tileinv::copy(from, to); }
 
     GemmFlops compute(Worker /*worker*/, const StreamSetup& /*setup*/, std::byte* /*memory*/, const std::function<void(Blas&)>& work) override {
         work(*make_cpu_blas());

@@ -1,0 +1,367 @@
+! The Fortran API, in Fortran 2018. Compile this file with your program, and link with -ltileinv.
+! docs/api.md is its manual.
+module tileinv
+    use, intrinsic :: iso_c_binding
+    implicit none
+    private
+
+    public :: tileinv_invert, tileinv_solve, tileinv_multiply, tileinv_invert_file
+    public :: tileinv_start, tileinv_stop, tileinv_message
+
+    ! The values of `info`. They are the command's exit statuses.
+    integer, parameter, public :: TILEINV_OK = 0, TILEINV_INTERNAL = 1, TILEINV_BAD_INPUT = 2, &
+                                  TILEINV_SINGULAR = 3, TILEINV_NO_RESOURCES = 4, TILEINV_STOPPED = 75
+
+    integer, parameter, public :: TILEINV_AUTO = 0, TILEINV_GENERAL = 1, TILEINV_POSITIVE_DEFINITE = 2
+    integer, parameter, public :: TILEINV_WHOLE = 0, TILEINV_UPPER = 1, TILEINV_LOWER = 2
+    integer, parameter, public :: TILEINV_NO_GPUS = -1
+
+    integer(c_int), parameter :: FLOAT32 = 0, FLOAT64 = 1, COMPLEX64 = 2, COMPLEX128 = 3, COLUMN_MAJOR = 0
+
+    ! These two mirror the structs in tileinv.h.
+    type, bind(c), public :: tileinv_options
+        integer(c_int64_t) :: gpu_memory = 0, host_memory = 0, tile_width = 0
+        integer(c_int32_t) :: gpus = 0, cpus = 0, structure = TILEINV_AUTO, triangle = TILEINV_WHOLE
+        integer(c_int32_t) :: single_precision = 0, force = 0, checkpoint = 0, overwrite = 0
+        real(c_double) :: shift = 0
+        type(c_ptr) :: shift_vector = c_null_ptr ! c_loc of n real(c_double) numbers
+        type(c_ptr) :: scratch = c_null_ptr      ! c_loc of a string that ends in c_null_char
+    end type
+
+    type, bind(c), public :: tileinv_report
+        real(c_double) :: residual = 0, condition = 0, log_abs_determinant = 0
+        complex(c_double_complex) :: determinant_sign = 0
+        real(c_double) :: seconds = 0
+        integer(c_int32_t) :: structure = TILEINV_AUTO, passed = 0, gpus = 0
+    end type
+
+    ! Inverts a(n, n), or each matrix of a(n, n, count), in place.
+    interface tileinv_invert
+        module procedure invert_s, invert_d, invert_c, invert_z
+    end interface
+
+    ! Overwrites b, a vector or a matrix, with the solution of A X = B.
+    interface tileinv_solve
+        module procedure solve_s, solve_d, solve_c, solve_z
+    end interface
+
+    ! c = matmul(a, b), where b and c are vectors or matrices.
+    interface tileinv_multiply
+        module procedure multiply_s, multiply_d, multiply_c, multiply_z
+    end interface
+
+    interface
+        integer(c_int) function c_invert(scalar, layout, n, a, lda, options, report) &
+            bind(c, name="tileinv_invert")
+            import
+            integer(c_int), value :: scalar, layout
+            integer(c_int64_t), value :: n, lda
+            type(c_ptr), value :: a
+            type(tileinv_options), intent(in), optional :: options
+            type(tileinv_report), intent(inout), optional :: report
+        end function
+
+        integer(c_int) function c_invert_batch(scalar, layout, n, a, lda, count, stride, options, report) &
+            bind(c, name="tileinv_invert_batch")
+            import
+            integer(c_int), value :: scalar, layout
+            integer(c_int64_t), value :: n, lda, count, stride
+            type(c_ptr), value :: a
+            type(tileinv_options), intent(in), optional :: options
+            type(tileinv_report), intent(inout), optional :: report
+        end function
+
+        integer(c_int) function c_solve(scalar, layout, n, columns, a, lda, b, ldb, options, report) &
+            bind(c, name="tileinv_solve")
+            import
+            integer(c_int), value :: scalar, layout
+            integer(c_int64_t), value :: n, columns, lda, ldb
+            type(c_ptr), value :: a, b
+            type(tileinv_options), intent(in), optional :: options
+            type(tileinv_report), intent(inout), optional :: report
+        end function
+
+        integer(c_int) function c_multiply(scalar, layout, m, n, k, a, lda, b, ldb, c, ldc, options, report) &
+            bind(c, name="tileinv_multiply")
+            import
+            integer(c_int), value :: scalar, layout
+            integer(c_int64_t), value :: m, n, k, lda, ldb, ldc
+            type(c_ptr), value :: a, b, c
+            type(tileinv_options), intent(in), optional :: options
+            type(tileinv_report), intent(inout), optional :: report
+        end function
+
+        integer(c_int) function c_invert_file(a, x, options, report) bind(c, name="tileinv_invert_file")
+            import
+            character(kind=c_char), intent(in) :: a(*), x(*)
+            type(tileinv_options), intent(in), optional :: options
+            type(tileinv_report), intent(inout), optional :: report
+        end function
+
+        integer(c_int) function c_start(options) bind(c, name="tileinv_start")
+            import
+            type(tileinv_options), intent(in), optional :: options
+        end function
+
+        integer(c_int) function c_stop() bind(c, name="tileinv_stop")
+            import
+        end function
+
+        type(c_ptr) function c_message() bind(c, name="tileinv_message")
+            import
+        end function
+
+        integer(c_size_t) function c_strlen(text) bind(c, name="strlen")
+            import
+            type(c_ptr), value :: text
+        end function
+    end interface
+
+    ! Why the last call never reached the library, which does not see shapes. Blank if it did.
+    character(400) :: refusal = ""
+    !$omp threadprivate(refusal)
+
+contains
+
+    ! The error of the last call, or its warnings, or "".
+    function tileinv_message() result(message)
+        character(:), allocatable :: message
+        character(kind=c_char), pointer :: letters(:)
+
+        message = trim(refusal)
+        if (message /= "") return
+        call c_f_pointer(c_message(), letters, [c_strlen(c_message())])
+        message = transfer(letters, repeat(" ", size(letters)))
+    end function
+
+    subroutine tileinv_invert_file(a, x, info, options, report)
+        character(*), intent(in) :: a, x
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+
+        refusal = ""
+        info = c_invert_file(trim(a)//c_null_char, trim(x)//c_null_char, options, report)
+    end subroutine
+
+    ! Between these two calls the workers stay started.
+    subroutine tileinv_start(info, options)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+
+        refusal = ""
+        info = c_start(options)
+    end subroutine
+
+    subroutine tileinv_stop(info)
+        integer, intent(out) :: info
+
+        refusal = ""
+        info = c_stop()
+    end subroutine
+
+    subroutine invert(scalar, a, info, options, report)
+        integer(c_int), intent(in) :: scalar
+        type(*), intent(inout), target :: a(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        integer(c_int64_t) :: n
+
+        n = extent(a, 1)
+        info = require(any(rank(a) == [2, 3]) .and. extent(a, 2) == n, "a(n, n) or a(n, n, count)", a)
+        if (info /= TILEINV_OK) return
+        if (rank(a) == 2) then
+            info = c_invert(scalar, COLUMN_MAJOR, n, address(a), n, options, report)
+        else
+            info = c_invert_batch(scalar, COLUMN_MAJOR, n, address(a), n, extent(a, 3), n*n, options, report)
+        end if
+    end subroutine
+
+    subroutine solve(scalar, a, b, info, options, report)
+        integer(c_int), intent(in) :: scalar
+        type(*), intent(in), target :: a(..)
+        type(*), intent(inout), target :: b(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        integer(c_int64_t) :: n
+
+        n = extent(a, 1)
+        info = require(fits(a, n, n) .and. fits(b, n, extent(b, 2)), "a(n, n), and b(n) or b(n, columns)", a, b)
+        if (info /= TILEINV_OK) return
+        info = c_solve(scalar, COLUMN_MAJOR, n, extent(b, 2), address(a), n, address(b), n, options, report)
+    end subroutine
+
+    subroutine multiply(scalar, a, b, c, info, options, report)
+        integer(c_int), intent(in) :: scalar
+        type(*), intent(in), target :: a(..), b(..)
+        type(*), intent(inout), target :: c(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        integer(c_int64_t) :: m, n, k
+
+        m = extent(a, 1)
+        k = extent(a, 2)
+        n = extent(b, 2)
+        info = require(fits(b, k, n) .and. fits(c, m, n), "a(m, k), b(k, n) and c(m, n)", a, b, c)
+        if (info /= TILEINV_OK) return
+        info = c_multiply(scalar, COLUMN_MAJOR, m, n, k, address(a), m, address(b), k, address(c), m, &
+                          options, report)
+    end subroutine
+
+    ! A vector counts as one column.
+    integer(c_int64_t) function extent(a, axis)
+        type(*), intent(in) :: a(..)
+        integer, intent(in) :: axis
+
+        extent = 1
+        if (axis <= rank(a)) extent = size(a, axis, c_int64_t)
+    end function
+
+    logical function fits(a, rows, columns)
+        type(*), intent(in) :: a(..)
+        integer(c_int64_t), intent(in) :: rows, columns
+
+        fits = any(rank(a) == [1, 2]) .and. extent(a, 1) == rows .and. extent(a, 2) == columns
+    end function
+
+    ! c_loc may not be given an empty array.
+    type(c_ptr) function address(a)
+        type(*), intent(in), target :: a(..)
+
+        address = c_null_ptr
+        if (size(a, kind=c_int64_t) > 0) address = c_loc(a)
+    end function
+
+    integer function require(conforming, expected, a, b, c) result(info)
+        logical, intent(in) :: conforming
+        character(*), intent(in) :: expected
+        type(*), intent(in) :: a(..)
+        type(*), intent(in), optional :: b(..), c(..)
+
+        refusal = ""
+        info = merge(TILEINV_OK, TILEINV_BAD_INPUT, conforming)
+        if (conforming) return
+        refusal = "the shapes must be "//expected//", but the call has a"//shape_text(a)
+        if (present(b)) refusal = trim(refusal)//", b"//shape_text(b)
+        if (present(c)) refusal = trim(refusal)//", c"//shape_text(c)
+    end function
+
+    function shape_text(a) result(text)
+        type(*), intent(in) :: a(..)
+        character(:), allocatable :: text
+        character(len(refusal)) :: extents
+        integer :: axis
+
+        write (extents, '(*(i0, :, ", "))') (extent(a, axis), axis=1, rank(a))
+        text = "("//trim(extents)//")"
+    end function
+
+    ! The rest only names each type. `contiguous` makes the compiler copy a strided section in and out.
+
+    subroutine invert_s(a, info, options, report)
+        real(c_float), intent(inout), contiguous :: a(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call invert(FLOAT32, a, info, options, report)
+    end subroutine
+
+    subroutine invert_d(a, info, options, report)
+        real(c_double), intent(inout), contiguous :: a(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call invert(FLOAT64, a, info, options, report)
+    end subroutine
+
+    subroutine invert_c(a, info, options, report)
+        complex(c_float_complex), intent(inout), contiguous :: a(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call invert(COMPLEX64, a, info, options, report)
+    end subroutine
+
+    subroutine invert_z(a, info, options, report)
+        complex(c_double_complex), intent(inout), contiguous :: a(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call invert(COMPLEX128, a, info, options, report)
+    end subroutine
+
+    subroutine solve_s(a, b, info, options, report)
+        real(c_float), intent(in), contiguous :: a(:, :)
+        real(c_float), intent(inout), contiguous :: b(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call solve(FLOAT32, a, b, info, options, report)
+    end subroutine
+
+    subroutine solve_d(a, b, info, options, report)
+        real(c_double), intent(in), contiguous :: a(:, :)
+        real(c_double), intent(inout), contiguous :: b(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call solve(FLOAT64, a, b, info, options, report)
+    end subroutine
+
+    subroutine solve_c(a, b, info, options, report)
+        complex(c_float_complex), intent(in), contiguous :: a(:, :)
+        complex(c_float_complex), intent(inout), contiguous :: b(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call solve(COMPLEX64, a, b, info, options, report)
+    end subroutine
+
+    subroutine solve_z(a, b, info, options, report)
+        complex(c_double_complex), intent(in), contiguous :: a(:, :)
+        complex(c_double_complex), intent(inout), contiguous :: b(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call solve(COMPLEX128, a, b, info, options, report)
+    end subroutine
+
+    subroutine multiply_s(a, b, c, info, options, report)
+        real(c_float), intent(in), contiguous :: a(:, :), b(..)
+        real(c_float), intent(inout), contiguous :: c(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call multiply(FLOAT32, a, b, c, info, options, report)
+    end subroutine
+
+    subroutine multiply_d(a, b, c, info, options, report)
+        real(c_double), intent(in), contiguous :: a(:, :), b(..)
+        real(c_double), intent(inout), contiguous :: c(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call multiply(FLOAT64, a, b, c, info, options, report)
+    end subroutine
+
+    subroutine multiply_c(a, b, c, info, options, report)
+        complex(c_float_complex), intent(in), contiguous :: a(:, :), b(..)
+        complex(c_float_complex), intent(inout), contiguous :: c(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call multiply(COMPLEX64, a, b, c, info, options, report)
+    end subroutine
+
+    subroutine multiply_z(a, b, c, info, options, report)
+        complex(c_double_complex), intent(in), contiguous :: a(:, :), b(..)
+        complex(c_double_complex), intent(inout), contiguous :: c(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call multiply(COMPLEX128, a, b, c, info, options, report)
+    end subroutine
+end module

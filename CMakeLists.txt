@@ -51,7 +51,7 @@ add_library(tileinv::tileinv ALIAS tileinv)
 target_link_libraries(tileinv PRIVATE tileinv_objects)
 target_include_directories(tileinv INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_features(tileinv INTERFACE $<$<COMPILE_LANGUAGE:CXX>:cxx_std_17>)
+target_compile_features(tileinv INTERFACE cxx_std_17)
 set_target_properties(tileinv PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE CXX)
 
 file(GLOB command_sources CONFIGURE_DEPENDS apps/*.cpp)

@@ -23,7 +23,7 @@ struct Arguments {
     std::string operation = "invert";
     std::int64_t columns = 100;
     std::int64_t count = 1000;
-    int repeat = 1;
+    int repeat = 0; ///< 0 is one call that starts its own runtime
 };
 
 /// The arguments, or an exit status once help or a usage error has been printed.

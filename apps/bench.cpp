@@ -35,13 +35,13 @@ struct Array {
 /// `prepare` runs before each call, outside the timing.
 Report median_of(const Arguments& arguments, const std::function<void()>& prepare, const std::function<Report()>& call) {
     std::optional<Runtime> runtime;
-    if (arguments.repeat > 1) {
+    if (arguments.repeat > 0) {
         runtime.emplace(arguments.options);
         prepare();
         call();
     }
     std::vector<Report> reports;
-    for (int run = 0; run < arguments.repeat; ++run) {
+    for (int run = 0; run < std::max(arguments.repeat, 1); ++run) {
         prepare();
         const Stopwatch watch;
         Report report = call();

@@ -103,7 +103,7 @@ std::string summary(const Forecast& forecast) {
         text += fmt::format("GPU traffic    {} in, {} out\n", bytes(forecast.bytes_to_gpu), bytes(forecast.bytes_from_gpu));
     }
     text += forecast.scratch_bytes == 0 ? "scratch        none\n"
-                                        : fmt::format("scratch        {} a rank; {} written, {} read\n", bytes(forecast.scratch_bytes),
+                                        : fmt::format("scratch        {} a rank; {} written, {} read\n", bytes(forecast.scratch_bytes / forecast.ranks),
                                                       bytes(forecast.scratch_bytes_written), bytes(forecast.scratch_bytes_read));
     if (forecast.ranks > 1) {
         text += fmt::format("network        {}\n", bytes(forecast.network_bytes));

@@ -10,9 +10,6 @@ set_target_properties(tileinv tileinv_command PROPERTIES INSTALL_RPATH_USE_LINK_
 # Unlike a RUNPATH, an RPATH also serves StarPU, which needs cuSPARSE and has no search path of its own.
 set_property(TARGET tileinv tileinv_command APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
 
-# CMake allows no test of the language here. It ignores the feature in projects without C++.
-set_property(TARGET tileinv PROPERTY INTERFACE_COMPILE_FEATURES cxx_std_17)
-
 install(TARGETS tileinv_command)
 install(TARGETS tileinv EXPORT tileinvTargets)
 if(NOT with_mpi)
@@ -28,6 +25,7 @@ if(starpu_is_own)
     set(private_libdir ${CMAKE_INSTALL_LIBDIR}/tileinv)
     file(GLOB starpu_files ${StarPU_LIBDIR}/libstarpu-1.4.so.*)
     install(FILES ${starpu_files} DESTINATION ${private_libdir})
+    install(FILES ${own_starpu}/COPYING.LGPL DESTINATION ${private_libdir})
     if(with_mpi)
         file(GLOB starpu_files ${StarPU_LIBDIR}/libstarpumpi-1.4.so.*)
         install(FILES ${starpu_files} DESTINATION ${private_libdir})

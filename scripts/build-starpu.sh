@@ -59,3 +59,4 @@ if ! { ./configure "${options[@]}" && make -j "$(nproc)" && make install; } >"$w
     tail -n 40 "$work/log" >&2
     exit 1
 fi
+cp COPYING.LGPL "$prefix/"

@@ -123,7 +123,7 @@ int tileinv_invert_file(const char* a, const char* x, const tileinv_options* opt
 
 int tileinv_start(const tileinv_options* options) {
     return guarded(nullptr, [&] {
-        keep(std::make_unique<Runtime>(options_from(options, 1)));
+        keep(std::make_unique<Runtime>(options_from(options, 0)));
         return Report{};
     });
 }

@@ -30,14 +30,14 @@ Forecast forecast(Job& job, const MatrixInfo& a, bool on_disk, int ranks) {
     found.gpu_group = plan.gpus.empty() ? 0 : plan.gpus[0].group;
     found.host_group = plan.host_group;
     if (plan.stores) {
-        found.scratch_bytes = Store::bytes_for(tiling, Checkpoints::contents(workload.sweeps(tiling), tiling, plan, 0));
+        found.scratch_bytes = plan.ranks * Store::bytes_for(tiling, Checkpoints::contents(workload.sweeps(tiling), tiling, plan, 0));
     }
     const fs::path scratch = job.options.scratch.empty() ? "." : job.options.scratch;
     try {
         require_space({{"the output", "./output", static_cast<Index>(found.output_bytes)},
                        {"scratch", scratch / "scratch", static_cast<Index>(found.scratch_bytes)}});
     } catch (const ResourceError& shortage) {
-        job.notify(shortage.what());
+        job.notify(fmt::format("if it ran in this folder, there would be {}", shortage.what()));
     }
     found.notices = job.report.notices;
     return found;

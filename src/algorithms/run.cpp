@@ -79,7 +79,6 @@ Workload Run::completed(Workload workload) const {
 
 /// Takes the plan's memory, and starts what can start beside the scan.
 void Run::settle() {
-    starting_ = {};
     site_.reset();
     tiling_.emplace(workload_.shape, plan().width);
     job_.ranks.together([&] {
@@ -107,6 +106,14 @@ void Run::settle() {
     }
 }
 
+void Run::finish_starting() {
+    job_.ranks.together([&] {
+        if (starting_.valid()) {
+            starting_.get();
+        }
+    });
+}
+
 void Run::find_checkpoint() {
     if (hashes_ && !checkpoints_) {
         const Options& options = job_.options;
@@ -131,9 +138,7 @@ void Run::replan(const Workload& workload) {
         choices.width = checkpoints_->stored_width();
         workload_.checkpoint = true;
         try {
-            Plan stored = make_plan(workload_, placement_.machine, choices);
-            starting_ = {};
-            placement_.plan = std::move(stored);
+            placement_.plan = make_plan(workload_, placement_.machine, choices);
         } catch (const ResourceError& error) {
             fail<ResourceError>("the checkpoint {} cannot be resumed here: {}. Or delete it to start afresh",
                                 checkpoints_->path().string(), error.what());
@@ -153,20 +158,11 @@ void Run::replan(const Workload& workload) {
 void Run::compute(Workload workload, Structure structure, const ResultCheck& check) {
     check_ = &check;
     find_checkpoint();
-    job_.ranks.together([&] {
-        if (starting_.valid()) {
-            starting_.get();
-        }
-    });
+    finish_starting();
     replan(workload);
+    finish_starting();
     sweeps_ = workload_.sweeps(*tiling_);
     output_checksums_.resize(tiling_->count());
-    job_.ranks.together([&] {
-        if (starting_.valid()) {
-            starting_.get();
-        }
-        site_->open_gpus();
-    });
     delivery_.finish_reserving(plan().resident);
     if (checkpoints_) {
         checkpoints_->open(sweeps_, *tiling_, plan(), structure);
@@ -187,12 +183,12 @@ void Run::compute(Workload workload, Structure structure, const ResultCheck& che
             originals_.forget();
         }
     }
-    site_->close_gpus();
     job_.ranks.reduce(Reduction::sum, std::span(reinterpret_cast<double*>(factors_.pivots.values.data()), 2 * factors_.pivots.values.size()));
     job_.book(&Seconds::compute);
 }
 
 void Run::go_from(Checkpoint from) {
+    job_.ranks.together([&] { site_->open_gpus(); });
     factors_.forget_places();
     check_->start();
     const Span results = sweeps_.back().tiles(*tiling_);

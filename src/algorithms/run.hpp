@@ -39,6 +39,7 @@ private:
     const Plan& plan() const { return placement_.plan; }
     Workload completed(Workload workload) const;
     void settle();
+    void finish_starting();
     void replan(const Workload& workload);
     void find_checkpoint();
     void go_from(Checkpoint from);

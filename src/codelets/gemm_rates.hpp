@@ -21,7 +21,7 @@ struct GemmRates {
         constexpr double seconds_a_launch = 6e-6;
         const Index planes = int8_planes(type);
         const Index converted = (m + n) * k * (2 * size_of(type) + planes);
-        const Index rebuilt = m * n * (2 * size_of(type) + 6 * planes);
+        const Index rebuilt = m * n * (2 * size_of(type) + 4 * planes);
         return static_cast<double>(planes) * (product_flops(m, n, k) / int8_ops + 2 * seconds_a_launch) +
                static_cast<double>(converted + rebuilt) / memory_bytes;
     }

@@ -153,7 +153,7 @@ void require_space(const std::vector<DiskNeed>& needs) {
         Index total = 0;
         std::vector<std::string> parts;
         for (const DiskNeed& other : needs) {
-            if (status_of(folder_of(other.path)).st_dev == status_of(folder).st_dev) {
+            if (other.missing_bytes() > 0 && status_of(folder_of(other.path)).st_dev == status_of(folder).st_dev) {
                 total += other.missing_bytes();
                 parts.push_back(fmt::format("{} for {}", format_bytes(other.missing_bytes()), other.purpose));
             }

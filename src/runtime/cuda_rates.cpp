@@ -46,15 +46,15 @@ Gpu measure(Scalar type, Index n) {
     gpu.link_bytes = size / seconds_for(stream, [&] {
                          check(cudaMemcpyAsync(a.data, host.data(), bytes, cudaMemcpyDefault, stream), "copy");
                      });
-    gpu.rates.flops = product_flops(n, n, n) * flop_weight(type) /
+    constexpr double sustained = 0.9; // of a short burst, once the card throttles
+    gpu.rates.flops = sustained * product_flops(n, n, n) * flop_weight(type) /
                       seconds_for(stream, [&] { blas.gemm(1, Op::none, a, Op::none, a, 0, c); });
 
-    // The bytes of `a` serve as residues. Long runs throttle to about this share of a short burst's rate.
-    constexpr double sustained = 0.82;
+    // The bytes of `a` serve as residues.
     constexpr int repeats = 8;
     const Index depth = n * size_of(type);
     try {
-        gpu.rates.int8_ops = sustained * repeats * product_flops(n, n, depth) / seconds_for(stream, [&] {
+        gpu.rates.int8_ops = repeats * product_flops(n, n, depth) / seconds_for(stream, [&] {
                                  for (int run = 0; run < repeats; ++run) {
                                      multiply_residues(stream, n, n, depth, a.data, a.data, c.column<std::int32_t>(0));
                                  }

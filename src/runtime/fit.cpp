@@ -63,8 +63,8 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
     plan.batch = tiles;
     if (plan.resident) {
         plan.host_bytes += resident_bytes + more_readers;
-        // Only finished groups survive a kill.
-        plan.host_group = plan.stores ? ceil_div(tiles, 8) : tiles;
+        // Only finished groups survive a kill, but each GPU needs two tiles of a group to hide its transfers.
+        plan.host_group = plan.stores ? round_up(ceil_div(tiles, 8), std::max<Index>(2 * std::ssize(plan.gpus), 1)) : tiles;
         return true;
     }
 

@@ -130,7 +130,7 @@ public:
         });
         if (valid) {
             move(panel, [&](starpu_data_handle_t slice, void (*done)(void*), void* latch) {
-                return starpu_mpi_issend_detached(slice, next, sent_++, panels_, done, latch);
+                return starpu_mpi_issend_detached(slice, next, tag(sent_++, rank), panels_, done, latch);
             });
         }
     }
@@ -150,11 +150,14 @@ public:
             std::copy_n(header.begin(), swaps.size(), swaps.begin());
         }
         move(panel, [&](starpu_data_handle_t slice, void (*done)(void*), void* latch) {
-            return starpu_mpi_irecv_detached(slice, previous, received_++, panels_, done, latch);
+            return starpu_mpi_irecv_detached(slice, previous, tag(received_++, previous), panels_, done, latch);
         });
     }
 
 private:
+    /// StarPU-MPI confuses a send and a receive that have the same peer and tag.
+    starpu_mpi_tag_t tag(Index message, int sender) const { return message * count + sender; }
+
     template <class T>
     void all_reduce(Reduction how, std::span<T> values, MPI_Datatype type) {
         MPI_Op operation = how == Reduction::sum ? MPI_SUM : how == Reduction::max ? MPI_MAX : MPI_MIN;
@@ -182,8 +185,8 @@ private:
 
     MPI_Comm control_ = MPI_COMM_NULL;
     MPI_Comm panels_ = MPI_COMM_NULL;
-    starpu_mpi_tag_t sent_ = 0;
-    starpu_mpi_tag_t received_ = 0;
+    Index sent_ = 0;
+    Index received_ = 0;
 };
 
 } // namespace

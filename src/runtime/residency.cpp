@@ -27,6 +27,9 @@ Residency::Residency(const ScheduleContext& context, std::vector<Index> versions
 }
 
 void Residency::submit(Task task) {
+    if (task.device != host) {
+        task.uses.back() = {gpus_in_use, false};
+    }
     task.urgency = urgency_.value_or(submitted_);
     ++submitted_;
     executor_.submit(std::move(task));
@@ -146,6 +149,13 @@ void Residency::release_gpu(Index tile) {
     SlotCache::Entry* entry = device == host ? nullptr : node(plan_.rank_of(tile)).gpus[device].find(tile);
     if (entry != nullptr && std::exchange(entry->held, false) && plan_.gpus[device].slots < tiling_.count()) {
         flush(tile); // now, so that the slot is free by the time it is wanted
+    }
+}
+
+void Residency::leave_gpus() {
+    if (bindings_ != nullptr && !plan_.gpus.empty()) {
+        submit({"leave GPUs", Lane::read, bindings_->ranks.rank, host, -1, {Use{gpus_in_use, true}},
+                [run = bindings_](Worker) { run->site.close_gpus(); }});
     }
 }
 

@@ -40,6 +40,9 @@ public:
     void keep(Index sweep, Index tile);
     void deliver(Index tile);
 
+    /// Lets go of the GPUs after their last task, while the host may still be working.
+    void leave_gpus();
+
     /// Tasks are as urgent as they are early, unless this says otherwise.
     void set_urgency(std::optional<Index> urgency) { urgency_ = urgency; }
     Index submitted() const { return submitted_; }
@@ -67,7 +70,8 @@ private:
     const Tiling& tiling_;
     Executor& executor_;
     const Bindings* bindings_;
-    Token next_token_ = 0;
+    static constexpr Token gpus_in_use = 0;
+    Token next_token_ = 1;
     std::vector<Node> nodes_;
     std::vector<Index> versions_;
     std::vector<int> newest_; ///< the device that has each tile's newest values

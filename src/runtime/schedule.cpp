@@ -190,6 +190,7 @@ void submit_sweeps(const Sweeps& sweeps, Checkpoint from, const ScheduleContext&
         const Index first = std::max(sweeps[index].tiles(tiling).begin, index == from.sweep ? from.position : 0);
         Walk(context, residency, sweeps[index], index, index + 1 == std::ssize(sweeps)).from(first);
     }
+    residency.leave_gpus();
 }
 
 } // namespace tileinv

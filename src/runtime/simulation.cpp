@@ -7,12 +7,14 @@ namespace tileinv {
 namespace {
 
 // Fitted to traces of an H100 beside 16 Xeon cores.
-constexpr double host_bytes_a_core = 4e9;
-constexpr double pinned_bytes = 45e9;
-constexpr double link_share = 0.85; ///< of a lone copy's rate, while tiles also go the other way
+constexpr double host_bytes_a_core = 3.5e9;
+constexpr double pinned_bytes = 38e9;
+constexpr double link_share = 0.78; ///< of a lone copy's rate, while tiles also go the other way
 constexpr double gpu_task_seconds = 60e-6;
 constexpr double gpu_seconds_a_pivot = 3.3e-6;
 constexpr double gpu_seconds_a_pivot_row = 7e-11;
+constexpr double int8_slowdown = 1.06; ///< on long runs, at the power limit
+constexpr double triangular_slowdown = 1.25;
 constexpr double cpu_task_seconds = 10e-6;
 
 double host_rate(const Machine& machine) { return host_bytes_a_core * std::min(machine.cpus, 16); }
@@ -74,14 +76,15 @@ private:
         const StreamSetup& setup = plan_.gpus[device].setup;
         const Index depth = std::max<Index>(work.depth, 1);
         const Index columns = std::min(plan_.width, 2 * depth);
-        double product = setup.rates.native_seconds(height_, columns, depth + 40, setup.type);
+        double product = setup.rates.native_seconds(height_, columns, depth + 20, setup.type);
         if (setup.gemm != Gemm::native && setup.rates.int8_ops > 0) {
-            product = std::min(product, setup.rates.int8_seconds(height_, std::min<Index>(columns, 8192), depth, setup.type) *
+            product = std::min(product, int8_slowdown * setup.rates.int8_seconds(height_, std::min<Index>(columns, 8192), depth, setup.type) *
                                             static_cast<double>(columns) / static_cast<double>(std::min<Index>(columns, 8192)));
         }
         const double overhead =
             gpu_task_seconds + static_cast<double>(work.entries * size_of(setup.type)) / setup.rates.memory_bytes +
             static_cast<double>(work.pivots) * (gpu_seconds_a_pivot + gpu_seconds_a_pivot_row * static_cast<double>(height_));
+        product *= 4 * depth <= plan_.width ? triangular_slowdown : 1;
         // A second stream hides about half of what is not a product.
         return product * work.flops / product_flops(height_, columns, depth) + overhead / plan_.streams;
     }
@@ -112,7 +115,9 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     const double scan = bytes * (workload.files ? 1 / machine.disk_read : 1.5 / host_rate(machine));
     const double pinning = plan.gpus.empty() ? 0 : (workload.in_place ? bytes : static_cast<double>(plan.host_bytes)) / pinned_bytes;
     const double start = plan.gpus.empty() || machine.started ? 0 : gpu_start_seconds;
-    return {start + std::max(scan, pinning) + clock.seconds() + pinning, clock.finish()};
+    // The permutation, or the mirroring that the clock has counted, hides the unpinning.
+    const double finish = workload.shape.lower_panels ? 0 : bytes / host_rate(machine);
+    return {start + std::max(scan, pinning) + clock.seconds() + finish, clock.finish()};
 }
 
 } // namespace tileinv

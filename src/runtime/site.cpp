@@ -24,6 +24,7 @@ Index Site::gpu_slot_bytes() const {
 }
 
 void Site::open_gpus() {
+    closing_ = {};
     gpu_memory_.clear();
     for (std::size_t device = 0; device < gpus_.size(); ++device) {
         const Plan::Device& planned = plan_.gpus[device];
@@ -40,12 +41,10 @@ void Site::pin() {
 }
 
 void Site::close_gpus() {
-    if (!gpus_.empty()) {
-        closing_ = std::async(std::launch::async, [this] {
-            gpu_memory_.clear();
-            pinned_.reset();
-        });
-    }
+    closing_ = std::async(std::launch::async, [this] {
+        gpu_memory_.clear();
+        pinned_.reset();
+    });
 }
 
 Block Site::block(const Slot& slot, Index tile) const {

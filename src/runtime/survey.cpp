@@ -55,7 +55,7 @@ Index host_budget(const Request& request) {
 /// As measured on an H100 80GB on PCIe 5.
 Gpu reference_gpu(const Options& options) {
     return {.memory = bytes_or(options.gpu_memory, Index{77} << 30),
-            .rates = {.flops = 54e12, .int8_ops = 1250e12, .memory_bytes = 2.7e12},
+            .rates = {.flops = 52e12, .int8_ops = 1280e12, .memory_bytes = 2.7e12},
             .link_bytes = 54e9};
 }
 

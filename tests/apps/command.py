@@ -1,0 +1,77 @@
+"""Runs the command, and judges what it writes."""
+
+import json
+import os
+import re
+import subprocess
+
+import h5py
+import numpy as np
+
+PROGRAM = os.environ["TILEINV"]
+FAULTS = os.environ["TILEINV_FAULTS"]
+# Importing hdf5plugin or netCDF4 may point this at plugins that are built for another HDF5.
+ENVIRONMENT = dict(os.environ)
+
+
+def run(*arguments, env=None, launcher=(), **options):
+    return subprocess.run(
+        [*launcher, PROGRAM, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        env=ENVIRONMENT | (env or {}),
+        check=False,
+        **options,
+    )
+
+
+def succeed(*arguments, **options):
+    done = run(*arguments, "--report", "-", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout or "{}")
+
+
+def refuse(status, cause, *arguments, **options):
+    before = set(os.listdir())
+    done = run(*arguments, **options)
+    assert done.returncode == status, done.stderr
+    assert re.search(cause, done.stderr, re.DOTALL), done.stderr
+    assert "HDF5-DIAG" not in done.stderr
+    assert set(os.listdir()) == before
+    return done.stderr
+
+
+def uniform(rows, columns=None, seed=0):
+    return np.random.default_rng(seed).random((rows, columns or rows)) - 0.5
+
+
+def definite(n):
+    a = uniform(n)
+    return a + a.T + 2 * np.sqrt(n) * np.eye(n)
+
+
+def save(values, file="a.h5", name="A", attrs=None, **storage):
+    with h5py.File(file, "a") as opened:
+        opened.create_dataset(name, data=values, **storage).attrs.update(attrs or {})
+    return file
+
+
+def load(file="x.h5", name="A"):
+    with h5py.File(file) as opened:
+        values = opened[name][...]
+    members = values.dtype.names
+    return values[members[0]] + 1j * values[members[1]] if members else values
+
+
+def assert_inverse(a, x):
+    """LAPACK's ratio, on the side that is small for a row-major file."""
+    assert x.shape == a.shape
+    norms = [np.linalg.norm(m, np.inf) for m in (a @ x - np.eye(len(a)), a, x)]
+    assert norms[0] / (len(a) * norms[1] * norms[2] * np.finfo(x.dtype).eps / 2) < 30
+
+
+def inverts(source, a, *options, **how):
+    report = succeed("invert", source, "x.h5:/X", "--overwrite", *options, **how)
+    assert_inverse(a, load("x.h5", "X"))
+    return report

@@ -1,0 +1,59 @@
+import os
+
+import numpy as np
+import pytest
+from command import FAULTS, assert_inverse, definite, inverts, load, refuse, run, save, succeed, uniform
+
+MPIEXEC = os.environ.get("TILEINV_MPIEXEC", "")
+pytestmark = pytest.mark.skipif(not MPIEXEC, reason="built without MPI")
+
+
+def on(ranks, last_rank=""):
+    """`last_rank` holds variables for that rank alone."""
+    script = f'[ "$OMPI_COMM_WORLD_RANK" != {ranks - 1} ] || export _=_ {last_rank}; exec "$@"'
+    options = "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)
+    return {"launcher": (MPIEXEC, *options, "sh", "-c", script, "sh")}
+
+
+@pytest.mark.parametrize(("ranks", "n", "width"), [(1, 50, 16), (2, 211, 16), (3, 97, 7), (4, 211, 24), (4, 20, 16), (3, 1, 1)])
+@pytest.mark.parametrize("make", [uniform, definite])
+def test_ragged_sizes_and_more_ranks_than_tiles(ranks, n, width, make):
+    a = make(n)
+    report = inverts(save(a), a, "--tile-width", width, **on(ranks))
+    assert report["ranks"] == ranks
+    assert report["log_abs_determinant"] == pytest.approx(np.linalg.slogdet(a)[1])
+    assert sorted(os.listdir()) == ["a.h5", "x.h5"]
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_spilling(ranks):
+    options = "--host-memory", f"{ranks * 420}K", "--tile-width", 8
+    a = uniform(400)
+    assert inverts(save(a, chunks=(400, 5), compression="gzip"), a, *options, **on(ranks))["scratch_bytes_read"] > 0
+    a = definite(400)
+    inverts(save(np.tril(a), "lower.h5"), a, "--triangle", "lower", *options, **on(ranks))
+    assert np.array_equal(load("x.h5", "X"), load("x.h5", "X").T)
+
+
+def test_cholesky_falls_back_on_all_ranks():
+    a = definite(100) + 0j
+    a[-1, -1] = 1e-3
+    assert inverts(save(a), a, "--tile-width", 16, **on(3))["structure"] == "general"
+
+
+def test_an_error_on_one_rank_is_one_message_for_all():
+    a = uniform(100)
+    a[20] = a[90]
+    assert refuse(3, "singular", "invert", save(a), "x.h5", "--tile-width", 16, **on(3)).count("tileinv:") == 1
+    a[41, 17] = np.nan
+    assert refuse(2, "row 41, column 17", "invert", save(a, "b.h5"), "x.h5", "--tile-width", 16, **on(3)).count("tileinv:") == 1
+    assert refuse(2, "absent", "invert", "absent.h5", "x.h5", **on(2)).count("tileinv:") == 1
+
+
+@pytest.mark.parametrize(("fault", "status"), [("TERM fdatasync 5", 75), ("full fdatasync 9", 4), ("kill fdatasync 12", 137)])
+def test_a_fault_on_one_rank_stops_all_and_they_resume(fault, status):
+    arguments = "invert", save(uniform(150)), "x.h5", "--checkpoint", "--tile-width", 10
+    assert run(*arguments, **on(3, f"LD_PRELOAD='{FAULTS}' FAULT='{fault}'")).returncode == status
+    assert succeed(*arguments, **on(3))["resumed_fraction"] > 0
+    assert_inverse(uniform(150), load())
+    assert sorted(os.listdir()) == ["a.h5", "x.h5"]

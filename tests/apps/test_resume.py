@@ -1,0 +1,166 @@
+import fcntl
+import os
+import random
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from command import FAULTS, assert_inverse, definite, load, refuse, run, save, succeed, uniform
+
+N = 120
+STORE, PARTIAL = "x.h5.tileinv-scratch", "x.h5.tileinv-partial"
+INVERT = "invert", "a.h5", "x.h5", "--gpus", 0
+SPILL = *INVERT, "--host-memory", "130K", "--cpus", 2, "--tile-width", 10
+CHECKPOINT = *INVERT, "--checkpoint", "--tile-width", 10
+
+
+def with_fault(fault, *arguments):
+    return run(*arguments, env={"LD_PRELOAD": FAULTS, "FAULT": fault, "FAULT_COUNTS": "counts"})
+
+
+def finish(a, *arguments):
+    report = succeed(*arguments)
+    assert_inverse(a, load())
+    assert not [name for name in os.listdir() if "tileinv" in name]
+    return report
+
+
+def flip(path, offset, bit=0):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        byte = file.read(1)[0]
+        file.seek(offset)
+        file.write(bytes([byte ^ 1 << bit]))
+
+
+def offset_of(name):
+    with h5py.File(STORE) as store:
+        return store[name].id.get_offset()
+
+
+def late_failure():
+    a = definite(N)
+    a[-1, -1] = 1e-3
+    return a
+
+
+@pytest.mark.parametrize("arguments", [SPILL, CHECKPOINT], ids=["spill", "checkpoint"])
+@pytest.mark.parametrize("a", [uniform(N), definite(N), late_failure()], ids=["general", "definite", "fallback"])
+def test_seeded_faults_end_in_a_right_answer_or_a_clear_error(a, arguments):
+    save(a)
+    assert with_fault("", *arguments).returncode == 0
+    exact = load()
+    counts = {line.split()[0]: int(line.split()[1]) for line in Path("counts").read_text().splitlines()}
+    kinds = {"pwrite": ["kill", "torn", "full", "fail", "short", "flip"], "pread": ["kill", "fail", "short", "flip"]}
+    faults = [(kind, call) for call in counts for kind in kinds.get(call, ["kill", "fail"]) if counts[call] > 0]
+    choose = random.Random(len(arguments) + counts["fallocate"] + counts["fdatasync"])
+    for kind, call in (faults * 3)[:40]:
+        os.remove("x.h5")
+        fault = f"{kind} {call} {choose.randrange(counts[call])} {choose.randrange(10**6)}"
+        done = with_fault(fault, *arguments)
+        assert done.returncode in (0, 4, -9), (fault, done.stderr)
+        assert os.path.exists("x.h5") == (done.returncode == 0), fault
+        assert done.returncode != 4 or "tileinv: error: could not" in done.stderr, (fault, done.stderr)
+        leftovers = [name for name in (STORE, PARTIAL) if os.path.exists(name) and os.path.getsize(name)]
+        if leftovers and choose.random() < 0.5:
+            path = choose.choice(leftovers)
+            flip(path, choose.randrange(os.path.getsize(path)), choose.randrange(8))
+        if done.returncode != 0:
+            finish(a, *arguments)
+        assert np.array_equal(load(), exact), fault
+
+
+@pytest.mark.parametrize("signal", ["TERM", "INT", "USR1"])
+def test_a_signal_saves_the_work(signal):
+    save(uniform(N))
+    assert with_fault(f"{signal} fdatasync 9", *CHECKPOINT).returncode == 75
+    assert not os.path.exists("x.h5")
+    assert 0.1 < finish(uniform(N), *CHECKPOINT)["resumed_fraction"] < 0.5
+
+
+def test_a_signal_without_a_checkpoint_leaves_nothing():
+    save(uniform(N))
+    assert with_fault("TERM fallocate 0", *INVERT, "--tile-width", 10).returncode == 128 + 15
+    assert sorted(os.listdir()) == ["a.h5", "counts"]
+
+
+def test_the_store_is_as_documented():
+    save(definite(N))
+    with_fault("kill fdatasync 8", *CHECKPOINT)
+    with h5py.File(STORE) as store:
+        assert (store.attrs["format_version"], store.attrs["n"], store.attrs["tile_width"]) == (1, N, 10)
+        assert store["records"].shape == (4, 12, 2)
+        assert store["sweep0/tile1"].shape == (10, N - 10)
+        np.testing.assert_array_equal(np.diag(store["sweep0/tile1"]), store["pivot_values"][10:20].real)
+
+
+def test_other_input_is_noticed_despite_its_size_and_time():
+    a = uniform(N)
+    save(a)
+    with_fault("kill fdatasync 9", *SPILL)
+    before = os.stat("a.h5")
+    a[100, 3] = np.nextafter(a[100, 3], 1)
+    with h5py.File("a.h5", "a") as file:
+        file["A"][...] = a
+    os.utime("a.h5", ns=(before.st_atime_ns, before.st_mtime_ns))
+    report = finish(a, *SPILL)
+    assert report["resumed_fraction"] == 0
+    assert "other input" in report["notices"][0]
+
+
+@pytest.mark.parametrize("option", [("--shift", 1), ("--output-type", "float32"), ("--precision", "single")])
+def test_other_options_start_afresh(option):
+    save(definite(N))
+    with_fault("kill fdatasync 9", *SPILL)
+    assert finish(definite(N) + np.eye(N) * (option[1] == 1), *SPILL, *option)["resumed_fraction"] == 0
+
+
+def test_a_damaged_panel_sends_the_run_back():
+    save(uniform(N))
+    with_fault("kill fdatasync 24", *SPILL)
+    flip(STORE, offset_of("sweep0/tile9") + 80)
+    report = finish(uniform(N), *SPILL)
+    assert any("tile 9" in notice and "damaged" in notice for notice in report["notices"])
+    assert 0 < report["resumed_fraction"] < 0.5
+
+
+def test_other_budgets_resume_while_the_width_fits():
+    save(uniform(400))
+    with_fault("kill fdatasync 7", *INVERT, "--host-memory", "900K")
+    refuse(4, "cannot be resumed.*--host-memory", *INVERT, "--host-memory", "250K")
+    assert finish(uniform(400), *INVERT)["resumed_fraction"] > 0
+
+
+def test_a_failed_cholesky_is_not_tried_again():
+    save(late_failure())
+    with_fault("kill fdatasync 25", *CHECKPOINT)
+    assert finish(late_failure(), *CHECKPOINT)["resumed_fraction"] > 0
+
+
+def test_solve_and_multiply_resume():
+    save(uniform(N)), save(uniform(N, 50, seed=1), "b.h5")
+    for name, operation, syncs in (("solve", np.linalg.solve, 24), ("multiply", np.matmul, 8)):
+        arguments = name, "a.h5", "b.h5", "x.h5", "--checkpoint", "--tile-width", 10, "--overwrite"
+        assert with_fault(f"kill fdatasync {syncs}", *arguments).returncode == -9
+        assert succeed(*arguments)["resumed_fraction"] > 0
+        np.testing.assert_allclose(load(), operation(uniform(N), uniform(N, 50, seed=1)), atol=1e-10)
+
+
+@pytest.mark.parametrize("held", [STORE, PARTIAL])
+def test_two_runs_cannot_share(held):
+    save(uniform(N))
+    with_fault("kill fdatasync 9", *SPILL)
+    with open(held) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        refuse(4, "in use by another run", *SPILL)
+    assert finish(uniform(N), *SPILL)["resumed_fraction"] > 0
+
+
+def test_a_stored_checkpoint_of_format_1_resumes():
+    for name in ("a.h5", STORE, PARTIAL):
+        shutil.copy(Path(__file__).parent / "format1" / name, name)
+    report = finish(load("a.h5"), *INVERT)
+    assert report["resumed_fraction"] > 0.5
+    assert len(report["notices"]) == 1

@@ -69,6 +69,11 @@ void Console::warn(const char* kind, const std::string& text) {
     }
 }
 
+int Console::fail(const Error& error) {
+    warn("error", error.what());
+    return static_cast<int>(error.status());
+}
+
 std::string summary(const Arguments& arguments, const Report& report) {
     const std::string operation = arguments.command == "bench" ? arguments.operation : arguments.command;
     if (operation == "verify") {

@@ -4,6 +4,7 @@
 #include "arguments.hpp"
 #include "tiles/stopwatch.hpp"
 
+#include <tileinv/errors.hpp>
 #include <tileinv/report.hpp>
 
 namespace tileinv::cli {
@@ -18,6 +19,8 @@ public:
     void show(const Progress& progress);
     void say(const std::string& text);
     void warn(const char* kind, const std::string& text);
+    /// Returns the exit status.
+    int fail(const Error& error);
 
 private:
     void clear();

@@ -2,12 +2,12 @@
 
 #include "tiles/text.hpp"
 
-#include <tileinv/tileinv.hpp>
 #ifdef TILEINV_WITH_MPI
-#include <tileinv/mpi.hpp>
+#include "runtime/mpi_ranks.hpp"
 #endif
 
 #include <algorithm>
+#include <array>
 
 namespace tileinv::cli {
 
@@ -26,46 +26,31 @@ bool has_launcher() {
 
 } // namespace
 
-#ifdef TILEINV_WITH_MPI
-
 Launch::Launch() : launched_(has_launcher()) {
+#ifdef TILEINV_WITH_MPI
     if (launched_) {
         int threading = 0;
         MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threading);
-        MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+        ranks_ = make_mpi_ranks(MPI_COMM_WORLD);
     }
+#endif
 }
 
 Launch::~Launch() {
+    ranks_.reset();
+#ifdef TILEINV_WITH_MPI
     if (launched_) {
         MPI_Finalize();
     }
-}
-
-Report Launch::invert(const std::string& a, const std::string& x, const Options& options) const {
-    if (!launched_) {
-        return invert_file(a, x, options);
-    }
-    int count = 0;
-    MPI_Comm_size(MPI_COMM_WORLD, &count);
-    if (count == 1) {
-        fail<InputError>("the launcher started several processes, but MPI sees one: use srun --mpi=pmix, or this MPI's mpirun");
-    }
-    return invert_file(MPI_COMM_WORLD, a, x, options);
-}
-
-#else
-
-Launch::Launch() : launched_(has_launcher()) {}
-Launch::~Launch() = default;
-
-Report Launch::invert(const std::string& a, const std::string& x, const Options& options) const {
-    if (launched_) {
-        fail<InputError>("the launcher started several processes, but this tileinv was built without MPI");
-    }
-    return invert_file(a, x, options);
-}
-
 #endif
+}
+
+Ranks& Launch::ranks() const {
+    if (launched_ && ranks_->count == 1) {
+        fail<InputError>("the launcher started several processes, but MPI sees one: use srun --mpi=pmix or the "
+                         "mpirun of the MPI that tileinv was built with, if it was");
+    }
+    return *ranks_;
+}
 
 } // namespace tileinv::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tileinv/report.hpp>
+#include "runtime/ranks.hpp"
 
 namespace tileinv::cli {
 
@@ -12,12 +12,13 @@ public:
     Launch& operator=(const Launch&) = delete;
     ~Launch();
 
-    bool is_first() const { return rank_ == 0; }
-    Report invert(const std::string& a, const std::string& x, const Options& options) const;
+    bool is_first() const { return ranks_->rank == 0; }
+    /// Refuses processes that cannot reach each other, since each would do the whole job.
+    Ranks& ranks() const;
 
 private:
     bool launched_;
-    int rank_ = 0;
+    std::unique_ptr<Ranks> ranks_ = std::make_unique<Ranks>();
 };
 
 } // namespace tileinv::cli

@@ -1,3 +1,4 @@
+#include "algorithms/operations.hpp"
 #include "bench.hpp"
 #include "console.hpp"
 #include "io/location.hpp"
@@ -84,7 +85,8 @@ void show_plan(Arguments& arguments) {
 Report compute(const Arguments& arguments, const Launch& launch) {
     const std::vector<std::string>& names = arguments.matrices;
     if (arguments.command == "invert") {
-        return launch.invert(names[0], names[1], arguments.options);
+        Job job(arguments.options, launch.ranks());
+        return invert_file(job, names[0], names[1]);
     }
     if (arguments.command == "solve") {
         return solve_file(names[0], names[1], names[2], arguments.options);
@@ -102,9 +104,16 @@ void run(Arguments& arguments, const Launch& launch, Console& console) {
         return stop_signal == 0;
     };
     options.notice = [&](const std::string& text) { console.warn("note", text); };
-    require_free_targets(arguments);
-    if (!arguments.shift.empty()) {
-        options.shift = parse_shift(arguments.shift, options);
+    launch.ranks().together([&] {
+        if (launch.is_first()) {
+            require_free_targets(arguments);
+        }
+        if (!arguments.shift.empty()) {
+            options.shift = parse_shift(arguments.shift, options);
+        }
+    });
+    if (!launch.is_first() && arguments.command != "invert") { // only an inversion is shared among ranks
+        return;
     }
     if (arguments.command == "plan") {
         show_plan(arguments);
@@ -122,9 +131,7 @@ void run(Arguments& arguments, const Launch& launch, Console& console) {
     }
 }
 
-int run_command(int argc, char** argv) {
-    handle_signals();
-    const Launch launch;
+int run_command(int argc, char** argv, const Launch& launch) {
     auto parsed = parse(argc, argv, launch.is_first());
     if (const int* status = std::get_if<int>(&parsed)) {
         return *status;
@@ -132,18 +139,13 @@ int run_command(int argc, char** argv) {
     auto& arguments = std::get<Arguments>(parsed);
     Console console(launch.is_first(), arguments.quiet);
     try {
-        // Only an inversion is shared among ranks.
-        if (launch.is_first() || arguments.command == "invert") {
-            run(arguments, launch, console);
-        }
+        run(arguments, launch, console);
         return 0;
     } catch (const Cancelled& cancelled) {
         console.warn("note", cancelled.what());
         return cancelled.saved() ? static_cast<int>(Status::stopped) : 128 + (stop_signal != 0 ? stop_signal.load() : SIGTERM);
     } catch (...) {
-        const Error error = current_error();
-        console.warn("error", error.what());
-        return static_cast<int>(error.status());
+        return console.fail(current_error());
     }
 }
 
@@ -151,7 +153,13 @@ int run_command(int argc, char** argv) {
 
 } // namespace tileinv::cli
 
-int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): only if memory runs out while parsing
+int main(int argc, char** argv) {
+    using namespace tileinv::cli;
     H5dont_atexit(); // its clean-up crashes on a file that a full disk kept from closing
-    return tileinv::cli::run_command(argc, argv);
+    handle_signals();
+    try {
+        return run_command(argc, argv, Launch());
+    } catch (...) {
+        return Console(true, false).fail(tileinv::current_error());
+    }
 }

@@ -17,8 +17,6 @@ using Reduction = Ranks::Reduction;
 
 /// Damage that is found this often, with no headway between, is the disk's fault.
 constexpr int most_setbacks = 4;
-/// A solve's probes, which are checked but are no part of the result.
-constexpr int probes_operand = 2;
 
 } // namespace
 

@@ -36,7 +36,7 @@ public:
     ResultCheck of_tiles() {
         return {.start = [this] { solution_.emplace(n_); },
                 .add = [this](const Tile& tile, Block columns, const Delivery::Places& places) {
-                    if (tile.operand == 2) {
+                    if (tile.operand == probes_operand) {
                         copy(columns, solved_.block().columns_in(tile.columns));
                         return;
                     }
@@ -112,7 +112,7 @@ void solve_in_run(Job& job, const Matrix& a, const Matrix& b, const Destination&
     factor_and_publish(job, run, a, factors,
                        {.compute = [&](Structure structure) {
                             check.make_probes();
-                            originals.visit(2, true, "scan", [](Block, Index) { return true; });
+                            originals.visit(probes_operand, true, "scan", [](Block, Index) { return true; });
                             run.compute(workload(structure), structure, of_tiles);
                         },
                         .restore = [&] {

@@ -1,4 +1,4 @@
-#include "algorithms/member_check.hpp"
+#include "algorithms/member_outcomes.hpp"
 #include "algorithms/operations.hpp"
 #include "algorithms/originals.hpp"
 #include "algorithms/verdict.hpp"
@@ -9,7 +9,6 @@
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
-#include <set>
 #include <thread>
 
 namespace tileinv {
@@ -21,59 +20,6 @@ constexpr Index largest_batched = 1024;
 constexpr Index cached_bytes = Index{128} << 10;
 constexpr Index gpu_piece_bytes = Index{256} << 20;
 constexpr Index gpu_library_bytes = Index{128} << 20;
-
-/// The members' verdicts.
-class Outcomes {
-public:
-    explicit Outcomes(Job& job) : job_(job) {}
-
-    void add(MemberFigures worst, std::span<const Index> failed) {
-        const std::lock_guard lock(mutex_);
-        job_.report.residual = std::max(job_.report.residual, worst.residual);
-        job_.report.condition = std::max(job_.report.condition, worst.condition);
-        failed_.insert(failed.begin(), failed.end());
-    }
-
-    void refuse(Index member, const InputError& error) {
-        const std::lock_guard lock(mutex_);
-        if (bad_input_.empty() || member < first_bad_) {
-            first_bad_ = member;
-            bad_input_ = error.what();
-        }
-    }
-
-    void conclude(const Matrix& stack) {
-        if (!bad_input_.empty()) {
-            throw InputError(bad_input_);
-        }
-        Report& report = job_.report;
-        if (report.residual >= quiet_residual) {
-            report.warnings.push_back(digits_warning(report.residual) + ", in the worst member");
-        }
-        if (failed_.empty()) {
-            return;
-        }
-        constexpr Index most_named = 100;
-        const std::vector<Index> named(failed_.begin(), std::next(failed_.begin(), std::min(most_named, std::ssize(failed_))));
-        const std::string gaps = stack.gaps();
-        const std::string message = fmt::format(
-            "{} of the {} members of {} are singular to working precision, or failed their check: {}{} (counting from 0).{}",
-            failed_.size(), report.count, stack.label, fmt::join(named, ", "), std::ssize(failed_) > most_named ? " and more" : "",
-            gaps.empty() ? "" : " " + gaps);
-        if (!job_.options.force) {
-            throw SingularError(message + " --force writes the others, and NaN for these.");
-        }
-        report.passed = false;
-        report.warnings.push_back(message + " They are written as NaN.");
-    }
-
-private:
-    Job& job_;
-    std::mutex mutex_;
-    std::set<Index> failed_;
-    Index first_bad_ = 0;
-    std::string bad_input_;
-};
 
 class Stack {
 public:

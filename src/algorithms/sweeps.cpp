@@ -42,7 +42,7 @@ Sweep::Step unscale(const Tiling& tiles, Factors& factors) {
 Sweep::Step scale_right(const Tiling& tiles, const Factors& factors, bool back) {
     return [&, back](Index j) {
         return scaling(tiles[j], Part::all, factors, back ? &Scan::column_scales : &Scan::row_scales,
-                       [&, back, probes = tiles[j].operand == 2](Index column) {
+                       [&, back, probes = tiles[j].operand == probes_operand](Index column) {
                            return probes ? 1 : std::pow(factors.right_scan->column_scales[column], back ? -1 : 1);
                        });
     };

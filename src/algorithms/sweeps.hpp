@@ -28,7 +28,8 @@ private:
 
 Workload inversion(Index n, Scalar type, Structure structure, Factors& factors, int threads);
 
-/// The operands are A, B and the probes.
+/// The operands are A, B and the probes, which are checked but are no part of the result.
+constexpr int probes_operand = 2;
 Workload solution(Index n, Index columns, Scalar type, Structure structure, Factors& factors);
 
 /// The operands are A, and C stacked on B.

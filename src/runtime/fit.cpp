@@ -100,7 +100,7 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
                       .rates = gpu.rates};
     const Index pinned = workload.in_place ? shape.height() * shape.columns() * size_of(shape.type) : plan.host_bytes;
     const Index fixed = plan.streams * library_bytes_a_stream + loaded_kernel_bytes + pinned / pinned_bytes_a_table_byte;
-    const Index slot_bytes = round_up(device_stride(shape.height()) * plan.width * size_of(shape.type), StreamSetup::alignment);
+    const Index slot_bytes = plan.gpu_slot_bytes = round_up(device_stride(shape.height()) * plan.width * size_of(shape.type), StreamSetup::alignment);
 
     const Index tiles = shape.tiles(plan.width);
     const Index owned = std::ranges::count(plan.owners, static_cast<int>(plan.gpus.size()));

@@ -64,6 +64,7 @@ struct Plan {
         Index bytes; ///< with the libraries' own
     };
     std::vector<Device> gpus;
+    Index gpu_slot_bytes = 0;
     int streams = 1;
 
     int rank_of(Index tile) const { return static_cast<int>(tile % ranks); }

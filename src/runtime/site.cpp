@@ -19,16 +19,12 @@ Site::Site(const Plan& plan, const Tiling& tiling, int rank, Block array, Accele
     guests_ = arena_.block().columns_in(guests);
 }
 
-Index Site::gpu_slot_bytes() const {
-    return round_up(device_stride(tiling_.height()) * plan_.width * size_of(tiling_.type()), StreamSetup::alignment);
-}
-
 void Site::open_gpus() {
     closing_ = {};
     gpu_memory_.clear();
     for (std::size_t device = 0; device < gpus_.size(); ++device) {
         const Plan::Device& planned = plan_.gpus[device];
-        gpu_memory_.push_back(gpus_[device]->allocate(planned.slots * gpu_slot_bytes() + plan_.streams * planned.setup.bytes()));
+        gpu_memory_.push_back(gpus_[device]->allocate(planned.slots * plan_.gpu_slot_bytes + plan_.streams * planned.setup.bytes()));
     }
 }
 
@@ -55,7 +51,7 @@ Block Site::block(const Slot& slot, Index tile) const {
     case Slot::Kind::pooled: return tiles_.columns_in(columns.shifted(slot.index * plan_.width));
     case Slot::Kind::guest: return guests_.columns_in(columns.shifted(slot.index * plan_.width));
     default:
-        return {gpu_memory_[slot.device].get() + slot.index * gpu_slot_bytes(), tiling_.height(), columns.end,
+        return {gpu_memory_[slot.device].get() + slot.index * plan_.gpu_slot_bytes, tiling_.height(), columns.end,
                 device_stride(tiling_.height()), tiling_.type()};
     }
 }
@@ -72,7 +68,7 @@ void Site::compute(int device, Worker worker, const std::function<void(Blas&)>& 
         return;
     }
     const Plan::Device& planned = plan_.gpus[device];
-    std::byte* memory = gpu_memory_[device].get() + planned.slots * gpu_slot_bytes() + worker * planned.setup.bytes();
+    std::byte* memory = gpu_memory_[device].get() + planned.slots * plan_.gpu_slot_bytes + worker * planned.setup.bytes();
     const GemmFlops flops = gpus_[device]->compute(worker, planned.setup, memory, work);
     const std::lock_guard lock(counting_);
     gpu_flops_.all += flops.all;

@@ -39,8 +39,6 @@ public:
     GemmFlops gpu_flops() const { return gpu_flops_; }
 
 private:
-    Index gpu_slot_bytes() const;
-
     const Plan& plan_;
     const Tiling& tiling_;
     Accelerators gpus_;

@@ -1,3 +1,4 @@
+import command  # noqa: F401 (it saves the environment before other imports change it)
 import pytest
 
 

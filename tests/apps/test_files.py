@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-import command  # before any library changes the environment
+import command
 import h5py
 import hdf5plugin
 import netCDF4

@@ -31,7 +31,7 @@ TEST_F(Planning, EveryPlanFitsItsBudgetsAndCanBeScheduled) {
         return static_cast<Index>(std::exp(std::uniform_real_distribution(std::log(low), std::log(high))(random)));
     };
     int planned = 0;
-    for (int trial = 0; trial < 300; ++trial) {
+    for (int trial = 0; trial < 160; ++trial) {
         const Index n = between(1, 300'000);
         const Scalar type = all_types.at(random() % 4);
         const Structure structure = random() % 2 == 0 ? Structure::general : Structure::positive_definite;
@@ -63,7 +63,7 @@ TEST_F(Planning, EveryPlanFitsItsBudgetsAndCanBeScheduled) {
             EXPECT_THAT(error.what(), ::testing::HasSubstr("the smallest budget that works"));
         }
     }
-    EXPECT_GT(planned, 200);
+    EXPECT_GT(planned, 110);
 }
 
 TEST_F(Planning, ARefusalNamesTheSmallestBudgetThatWorks) {

@@ -1,0 +1,18 @@
+# The dependencies for a build without root. docs/install.md has the steps.
+channels: [conda-forge]
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cli11
+  - cmake
+  - fmt
+  - hdf5 >=2
+  - libhwloc
+  - make
+  - ninja
+  - nlohmann_json
+  - openblas
+  - openmpi
+  - pkg-config
+  - xxhash
+  - zlib

@@ -10,7 +10,8 @@ namespace tileinv::cli {
 
 namespace {
 
-constexpr const char* examples = R"(A matrix is FILE or FILE:/DATASET. Without a dataset, an input is the file's only square
+constexpr const char* examples =
+    R"(A matrix is FILE or FILE:/DATASET. Without a dataset, an input is the file's only square
 numeric matrix, and an output takes the input's dataset path.
 
 Examples:
@@ -24,31 +25,42 @@ Examples:
 Exit status: 0 done and checked, 1 internal error, 2 bad usage or input, 3 singular or
 failed its check, 4 out of memory or disk or an I/O error, 75 stopped with its work saved.)";
 
-const std::map<std::string, Scalar> types{
-    {"float32", Scalar::float32}, {"float64", Scalar::float64}, {"complex64", Scalar::complex64}, {"complex128", Scalar::complex128}};
+const std::map<std::string, Scalar> types{{"float32", Scalar::float32},
+                                          {"float64", Scalar::float64},
+                                          {"complex64", Scalar::complex64},
+                                          {"complex128", Scalar::complex128}};
 
 template <class Target, class Value>
-CLI::Option* add_choice(CLI::App& app, const char* name, Target& target, const std::map<std::string, Value>& choices, const char* help) {
+CLI::Option* add_choice(CLI::App& app, const char* name, Target& target,
+                        const std::map<std::string, Value>& choices, const char* help) {
     std::vector<std::string> words;
-    std::ranges::transform(choices, std::back_inserter(words), [](const auto& choice) { return choice.first; });
-    return app.add_option_function<std::string>(name, [&target, choices](const std::string& word) { target = choices.at(word); }, help)
+    std::ranges::transform(choices, std::back_inserter(words),
+                           [](const auto& choice) { return choice.first; });
+    return app
+        .add_option_function<std::string>(
+            name, [&target, choices](const std::string& word) { target = choices.at(word); }, help)
         ->check(CLI::IsMember(words))
         ->type_name("");
 }
 
 template <class T>
 CLI::Option* add_number(CLI::App& app, const char* name, std::optional<T>& target, const char* help) {
-    return app.add_option_function<T>(name, [&target](T value) { target = value; }, help);
+    return app.add_option_function<T>(
+        name, [&target](T value) { target = value; }, help);
 }
 
 void add_bytes(CLI::App& app, const char* name, std::optional<std::uint64_t>& target, const char* help) {
     const auto parse = [&target, name](const std::string& text) {
         std::smatch parts;
-        if (!std::regex_match(text, parts, std::regex(R"((\d{1,18}(?:\.\d+)?) ?(?:([KMGT])i?)?B?)", std::regex::icase))) {
+        if (!std::regex_match(text, parts,
+                              std::regex(R"((\d{1,18}(?:\.\d+)?) ?(?:([KMGT])i?)?B?)", std::regex::icase))) {
             throw CLI::ValidationError(name, text + " is not a size such as 512M or 16G");
         }
-        const auto power = parts[2].matched ? std::string("KMGT").find(static_cast<char>(std::toupper(*parts[2].first))) + 1 : 0;
-        target = static_cast<std::uint64_t>(std::min(std::ldexp(std::stod(parts[1]), 10 * static_cast<int>(power)), 0x1p60));
+        const auto power =
+            parts[2].matched ? std::string("KMGT").find(static_cast<char>(std::toupper(*parts[2].first))) + 1
+                             : 0;
+        target = static_cast<std::uint64_t>(
+            std::min(std::ldexp(std::stod(parts[1]), 10 * static_cast<int>(power)), 0x1p60));
     };
     app.add_option_function<std::string>(name, parse, help)->type_name("SIZE");
 }
@@ -56,32 +68,46 @@ void add_bytes(CLI::App& app, const char* name, std::optional<std::uint64_t>& ta
 void add_resources(CLI::App& app, Arguments& arguments) {
     Options& options = arguments.options;
     app.option_defaults()->group("Resources");
-    add_bytes(app, "--gpu-memory", options.gpu_memory, "All that it allocates on each GPU, such as 16G [what is free]");
-    add_bytes(app, "--host-memory", options.host_memory, "All that it allocates on each node [what is available]");
+    add_bytes(app, "--gpu-memory", options.gpu_memory,
+              "All that it allocates on each GPU, such as 16G [what is free]");
+    add_bytes(app, "--host-memory", options.host_memory,
+              "All that it allocates on each node [what is available]");
     add_number(app, "--gpus", options.gpus, "GPUs for each rank [all, unless the CPU ends sooner]");
     add_number(app, "--cpus", options.cpus, "Cores for each rank [all that are allocated]");
-    add_number(app, "--cpu-share", options.cpu_share, "The share of the columns for the CPU beside GPUs [planned]");
+    add_number(app, "--cpu-share", options.cpu_share,
+               "The share of the columns for the CPU beside GPUs [planned]");
     add_number(app, "--tile-width", options.tile_width, "Columns in a tile [planned]");
-    add_choice<Gemm, Gemm>(app, "--gemm", options.gemm, {{"auto", Gemm::automatic}, {"native", Gemm::native}, {"int8", Gemm::int8}},
+    add_choice<Gemm, Gemm>(app, "--gemm", options.gemm,
+                           {{"auto", Gemm::automatic}, {"native", Gemm::native}, {"int8", Gemm::int8}},
                            "How GPUs multiply [auto]");
     app.add_option("--scratch", options.scratch, "Where tiles spill [beside the output]")->type_name("DIR");
-    app.add_flag("--checkpoint", options.checkpoint, "Keep finished tiles on disk even if the matrix fits in memory");
+    app.add_flag("--checkpoint", options.checkpoint,
+                 "Keep finished tiles on disk even if the matrix fits in memory");
 }
 
 void add_mathematics(CLI::App& app, Arguments& arguments) {
     Options& options = arguments.options;
     app.option_defaults()->group("The matrix");
     add_choice<Structure, Structure>(app, "--structure", options.structure,
-                                     {{"auto", Structure::automatic}, {"general", Structure::general}, {"positive-definite", Structure::positive_definite}},
+                                     {{"auto", Structure::automatic},
+                                      {"general", Structure::general},
+                                      {"positive-definite", Structure::positive_definite}},
                                      "auto tries Cholesky on an exactly symmetric matrix [auto]");
-    add_choice<std::optional<Triangle>, Triangle>(app, "--triangle", options.triangle, {{"upper", Triangle::upper}, {"lower", Triangle::lower}},
-                                                  "It is symmetric (Hermitian), and only this triangle is filled");
-    app.add_option("--shift", arguments.shift, "Work on A + S I; S is a number, or a vector in a file")->type_name("S");
-    add_choice<Precision, Precision>(app, "--precision", options.precision,
-                                     {{"double", Precision::double_precision}, {"single", Precision::single_precision}}, "Of the arithmetic [double]");
-    add_choice<std::optional<Layout>, Layout>(app, "--axis-order", options.file_layout, {{"row-major", Layout::row_major}, {"column-major", Layout::column_major}},
-                                              "column-major for files from Fortran, Julia, R or Armadillo [as the file says]");
-    app.add_flag("--complex-axis", options.complex_axis, "A last axis of length 2 holds real and imaginary parts");
+    add_choice<std::optional<Triangle>, Triangle>(
+        app, "--triangle", options.triangle, {{"upper", Triangle::upper}, {"lower", Triangle::lower}},
+        "It is symmetric (Hermitian), and only this triangle is filled");
+    app.add_option("--shift", arguments.shift, "Work on A + S I; S is a number, or a vector in a file")
+        ->type_name("S");
+    add_choice<Precision, Precision>(
+        app, "--precision", options.precision,
+        {{"double", Precision::double_precision}, {"single", Precision::single_precision}},
+        "Of the arithmetic [double]");
+    add_choice<std::optional<Layout>, Layout>(
+        app, "--axis-order", options.file_layout,
+        {{"row-major", Layout::row_major}, {"column-major", Layout::column_major}},
+        "column-major for files from Fortran, Julia, R or Armadillo [as the file says]");
+    app.add_flag("--complex-axis", options.complex_axis,
+                 "A last axis of length 2 holds real and imaginary parts");
 }
 
 void add_outputs(CLI::App& app, Arguments& arguments) {
@@ -90,16 +116,21 @@ void add_outputs(CLI::App& app, Arguments& arguments) {
     add_choice(app, "--output-type", options.output_type, types, "[the arithmetic's]");
     app.add_flag("--compress", options.compress, "Write gzip tiles");
     app.add_flag("--force", options.force, "Write a result that failed its check, marked as such");
-    app.add_flag("--overwrite", options.overwrite, "Replace an output, unless it holds other data or is an input");
-    app.add_option("--report", arguments.report, "Write a JSON report; - is standard output")->type_name("FILE");
+    app.add_flag("--overwrite", options.overwrite,
+                 "Replace an output, unless it holds other data or is an input");
+    app.add_option("--report", arguments.report, "Write a JSON report; - is standard output")
+        ->type_name("FILE");
     app.add_option("--trace", options.trace, "Write a timeline that Perfetto opens")->type_name("FILE");
     app.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and errors");
 }
 
-CLI::App& add_command(CLI::App& app, Arguments& arguments, const char* name, const char* help, const std::vector<const char*>& matrices) {
+CLI::App& add_command(CLI::App& app, Arguments& arguments, const char* name, const char* help,
+                      const std::vector<const char*>& matrices) {
     CLI::App& command = *app.add_subcommand(name, help);
     for (const char* matrix : matrices) {
-        command.add_option_function<std::string>(matrix, [&](const std::string& given) { arguments.matrices.push_back(given); })
+        command
+            .add_option_function<std::string>(
+                matrix, [&](const std::string& given) { arguments.matrices.push_back(given); })
             ->required(command.get_name() != "plan")
             ->type_name("FILE[:/DATASET]");
     }
@@ -108,8 +139,9 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, const char* name, con
 }
 
 CLI::Option* add_generated(CLI::App& command, Arguments& arguments) {
-    add_choice<Structure, Structure>(command, "--kind", arguments.kind, {{"uniform", Structure::general}, {"positive-definite", Structure::positive_definite}},
-                                     "[uniform]");
+    add_choice<Structure, Structure>(
+        command, "--kind", arguments.kind,
+        {{"uniform", Structure::general}, {"positive-definite", Structure::positive_definite}}, "[uniform]");
     add_choice(command, "--type", arguments.type, types, "Of the matrix [float64]");
     command.add_option("--seed", arguments.seed, "[0]");
     return command.add_option("--size", arguments.size, "Its rows and columns")->type_name("N");
@@ -127,16 +159,23 @@ std::variant<Arguments, int> parse(int argc, char** argv, bool may_print) {
     add_command(app, arguments, "solve", "Solve A X = B", {"A", "B", "X"});
     add_command(app, arguments, "multiply", "C = A B", {"A", "B", "C"});
     add_command(app, arguments, "verify", "Check an inverse, whoever computed it", {"A", "X"});
-    add_generated(add_command(app, arguments, "generate", "Write a random test matrix", {"A"}), arguments)->required();
-    CLI::App& plan = add_command(app, arguments, "plan", "Show the memory, scratch and time that inverting would take", {"A"});
+    add_generated(add_command(app, arguments, "generate", "Write a random test matrix", {"A"}), arguments)
+        ->required();
+    CLI::App& plan = add_command(app, arguments, "plan",
+                                 "Show the memory, scratch and time that inverting would take", {"A"});
     add_generated(plan, arguments)->excludes("A");
     plan.add_option("--ranks", arguments.ranks, "Plan for this many nodes like this one [1]");
-    CLI::App& bench = add_command(app, arguments, "bench", "Time the C++ API on a generated matrix in memory", {});
+    CLI::App& bench =
+        add_command(app, arguments, "bench", "Time the C++ API on a generated matrix in memory", {});
     add_generated(bench, arguments)->required();
-    bench.add_option("--operation", arguments.operation, "[invert]")->check(CLI::IsMember({"invert", "solve", "multiply", "stack"}));
-    bench.add_option("--columns", arguments.columns, "Right-hand sides for solve [100]")->check(CLI::PositiveNumber);
+    bench.add_option("--operation", arguments.operation, "[invert]")
+        ->check(CLI::IsMember({"invert", "solve", "multiply", "stack"}));
+    bench.add_option("--columns", arguments.columns, "Right-hand sides for solve [100]")
+        ->check(CLI::PositiveNumber);
     bench.add_option("--count", arguments.count, "Matrices in a stack [1000]")->check(CLI::PositiveNumber);
-    bench.add_option("--repeat", arguments.repeat, "Keep a runtime, and report the median of this many calls")->check(CLI::PositiveNumber);
+    bench
+        .add_option("--repeat", arguments.repeat, "Keep a runtime, and report the median of this many calls")
+        ->check(CLI::PositiveNumber);
     for (CLI::App* command : app.get_subcommands({})) {
         add_resources(*command, arguments);
         add_mathematics(*command, arguments);

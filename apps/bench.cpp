@@ -16,10 +16,12 @@ struct Array {
     Buffer buffer;
     MatrixView view;
 
-    Array(Index rows, Index columns, Scalar type) : view(static_cast<double*>(nullptr), rows, columns, rows, Layout::column_major) {
+    Array(Index rows, Index columns, Scalar type)
+        : view(static_cast<double*>(nullptr), rows, columns, rows, Layout::column_major) {
         if (rows * columns * size_of(type) > available_memory()) {
-            fail<ResourceError>("bench needs {} of host memory for its matrix, and {} is available: use generate and invert",
-                                format_bytes(rows * columns * size_of(type)), format_bytes(available_memory()));
+            fail<ResourceError>(
+                "bench needs {} of host memory for its matrix, and {} is available: use generate and invert",
+                format_bytes(rows * columns * size_of(type)), format_bytes(available_memory()));
         }
         buffer = Buffer(rows, columns, type);
         view.data = buffer.data();
@@ -28,12 +30,14 @@ struct Array {
 
     void fill(Structure kind, std::uint64_t seed, const Options& options) const {
         const Block block = buffer.block();
-        GeneratedMatrix({.rows = block.rows, .columns = block.columns, .type = block.type}, kind, seed).read(0, 0, block, Job(options).threads);
+        GeneratedMatrix({.rows = block.rows, .columns = block.columns, .type = block.type}, kind, seed)
+            .read(0, 0, block, Job(options).threads);
     }
 };
 
 /// `prepare` runs before each call, outside the timing.
-Report median_of(const Arguments& arguments, const std::function<void()>& prepare, const std::function<Report()>& call) {
+Report median_of(const Arguments& arguments, const std::function<void()>& prepare,
+                 const std::function<Report()>& call) {
     std::optional<Runtime> runtime;
     if (arguments.repeat > 0) {
         runtime.emplace(arguments.options);
@@ -83,9 +87,12 @@ Report bench(const Arguments& arguments) {
     if (arguments.operation == "solve") {
         return bench_solve(arguments);
     }
-    const Index count = arguments.operation == "stack" ? std::min(arguments.count, largest_size * largest_size / n / n) : 1;
+    const Index count =
+        arguments.operation == "stack" ? std::min(arguments.count, largest_size * largest_size / n / n) : 1;
     const Array a(n, n * count, arguments.type);
-    const auto fill_a = [&] { a.fill(count > 1 ? Structure::general : arguments.kind, arguments.seed, options); };
+    const auto fill_a = [&] {
+        a.fill(count > 1 ? Structure::general : arguments.kind, arguments.seed, options);
+    };
     if (arguments.operation == "invert") {
         return median_of(arguments, fill_a, [&] { return invert(a.view, options); });
     }
@@ -99,7 +106,8 @@ Report bench(const Arguments& arguments) {
     b.fill(Structure::general, arguments.seed + 1, options);
     const Array c(n, n, arguments.type);
     c.fill(Structure::general, 0, options);
-    return median_of(arguments, [] {}, [&] { return multiply(a.view, b.view, c.view, options); });
+    return median_of(
+        arguments, [] {}, [&] { return multiply(a.view, b.view, c.view, options); });
 }
 
 } // namespace tileinv::cli

@@ -20,8 +20,9 @@ long variable(const char* name) {
 
 /// SLURM_NTASKS would not do: a batch script has it without any launcher.
 bool has_launcher() {
-    return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PALS_LOCAL_SIZE"},
-                               [](const char* name) { return variable(name) > 1; });
+    return std::ranges::any_of(
+        std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PALS_LOCAL_SIZE"},
+        [](const char* name) { return variable(name) > 1; });
 }
 
 } // namespace
@@ -47,8 +48,9 @@ Launch::~Launch() {
 
 Ranks& Launch::ranks() const {
     if (launched_ && ranks_->count == 1) {
-        fail<InputError>("the launcher started several processes, but MPI sees one: use srun --mpi=pmix or the "
-                         "mpirun of the MPI that tileinv was built with, if it was");
+        fail<InputError>(
+            "the launcher started several processes, but MPI sees one: use srun --mpi=pmix or the "
+            "mpirun of the MPI that tileinv was built with, if it was");
     }
     return *ranks_;
 }

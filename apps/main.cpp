@@ -41,7 +41,8 @@ std::vector<Complex> parse_shift(const std::string& text, const Options& options
     if (!(stream >> value) || fs::exists(Location(text).file)) {
         return read_vector(text, options);
     }
-    if (!stream.eof() && (stream.peek() == '+' || stream.peek() == '-') && stream >> imaginary >> rest && (rest == "j" || rest == "i")) {
+    if (!stream.eof() && (stream.peek() == '+' || stream.peek() == '-') && stream >> imaginary >> rest &&
+        (rest == "j" || rest == "i")) {
         return {{value.real(), imaginary}};
     }
     stream >> rest;
@@ -58,7 +59,8 @@ void require_free_targets(const Arguments& arguments) {
         }
         require_json_target(path);
         for (const std::string& matrix : arguments.matrices) {
-            if (fs::weakly_canonical(fs::absolute(Location(matrix).file)) == fs::weakly_canonical(fs::absolute(path))) {
+            if (fs::weakly_canonical(fs::absolute(Location(matrix).file)) ==
+                fs::weakly_canonical(fs::absolute(path))) {
                 fail<InputError>("{} is named for a matrix and for JSON: give each a file of its own", path);
             }
         }
@@ -76,8 +78,9 @@ void write_report(const std::string& path, const std::string& json) {
 void show_plan(Arguments& arguments) {
     Options& options = arguments.options;
     options.structure = arguments.kind == Structure::positive_definite ? arguments.kind : options.structure;
-    const Forecast forecast = arguments.matrices.empty() ? plan(arguments.size, arguments.type, options, arguments.ranks)
-                                                         : plan_file(arguments.matrices[0], options, arguments.ranks);
+    const Forecast forecast = arguments.matrices.empty()
+                                  ? plan(arguments.size, arguments.type, options, arguments.ranks)
+                                  : plan_file(arguments.matrices[0], options, arguments.ranks);
     std::cout << (arguments.report == "-" ? "" : summary(forecast)) << std::flush;
     write_report(arguments.report, to_json(forecast));
 }
@@ -94,7 +97,8 @@ Report compute(const Arguments& arguments, const Launch& launch) {
     if (arguments.command == "multiply") {
         return multiply_file(names[0], names[1], names[2], arguments.options);
     }
-    return arguments.command == "verify" ? verify_file(names[0], names[1], arguments.options) : bench(arguments);
+    return arguments.command == "verify" ? verify_file(names[0], names[1], arguments.options)
+                                         : bench(arguments);
 }
 
 void run(Arguments& arguments, const Launch& launch, Console& console) {
@@ -120,7 +124,8 @@ void run(Arguments& arguments, const Launch& launch, Console& console) {
     } else if (arguments.command == "generate") {
         options.output_type = options.output_type.value_or(arguments.type);
         generate_file(arguments.matrices[0], arguments.size, arguments.kind, arguments.seed, options);
-        console.say(fmt::format("wrote a {0} x {0} {1} matrix to {2}", arguments.size, name(*options.output_type), arguments.matrices[0]));
+        console.say(fmt::format("wrote a {0} x {0} {1} matrix to {2}", arguments.size,
+                                name(*options.output_type), arguments.matrices[0]));
     } else {
         const Report report = compute(arguments, launch);
         console.say(summary(arguments, report));
@@ -143,7 +148,8 @@ int run_command(int argc, char** argv, const Launch& launch) {
         return 0;
     } catch (const Cancelled& cancelled) {
         console.warn("note", cancelled.what());
-        return cancelled.saved() ? static_cast<int>(Status::stopped) : 128 + (stop_signal != 0 ? stop_signal.load() : SIGTERM);
+        return cancelled.saved() ? static_cast<int>(Status::stopped)
+                                 : 128 + (stop_signal != 0 ? stop_signal.load() : SIGTERM);
     } catch (...) {
         return console.fail(current_error());
     }

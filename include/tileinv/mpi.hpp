@@ -15,13 +15,15 @@ Report invert_columns(MPI_Comm communicator, Scalar type, std::int64_t n, const 
 } // namespace detail
 
 /// Every rank must see both files.
-Report invert_file(MPI_Comm communicator, const std::string& a, const std::string& x, const Options& options = {});
+Report invert_file(MPI_Comm communicator, const std::string& a, const std::string& x,
+                   const Options& options = {});
 
 /// Any rank may be asked for any column, and each column of the inverse reaches one rank.
 template <class T>
-Report invert(MPI_Comm communicator, std::int64_t n, const SupplyColumns<T>& supply, const ReceiveColumn<T>& receive,
-              const Options& options = {}) {
-    return detail::invert_columns(communicator, scalar_of<T>(), n, detail::untyped(supply), detail::untyped(receive), options);
+Report invert(MPI_Comm communicator, std::int64_t n, const SupplyColumns<T>& supply,
+              const ReceiveColumn<T>& receive, const Options& options = {}) {
+    return detail::invert_columns(communicator, scalar_of<T>(), n, detail::untyped(supply),
+                                  detail::untyped(receive), options);
 }
 
 } // namespace tileinv

@@ -42,7 +42,7 @@ struct Report : Resources {
     double condition = 0;
     double log_abs_determinant = 0;
     std::complex<double> determinant_sign = 1;
-    bool passed = true; ///< false only under Options::force
+    bool passed = true;                ///< false only under Options::force
     std::vector<std::string> warnings; ///< about the result
     std::vector<std::string> notices;  ///< about the run, as Options::notice was told
 

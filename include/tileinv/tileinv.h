@@ -11,7 +11,14 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /* Every function returns one of these. They are the command's exit statuses. */
-enum { TILEINV_OK = 0, TILEINV_INTERNAL = 1, TILEINV_BAD_INPUT = 2, TILEINV_SINGULAR = 3, TILEINV_NO_RESOURCES = 4, TILEINV_STOPPED = 75 };
+enum {
+    TILEINV_OK = 0,
+    TILEINV_INTERNAL = 1,
+    TILEINV_BAD_INPUT = 2,
+    TILEINV_SINGULAR = 3,
+    TILEINV_NO_RESOURCES = 4,
+    TILEINV_STOPPED = 75
+};
 
 enum { TILEINV_FLOAT32, TILEINV_FLOAT64, TILEINV_COMPLEX64, TILEINV_COMPLEX128 };
 enum { TILEINV_COLUMN_MAJOR, TILEINV_ROW_MAJOR };
@@ -50,15 +57,17 @@ typedef struct tileinv_report {
 
 /* `options` and `report` may be null. `ld` is a leading dimension. */
 
-int tileinv_invert(int type, int layout, int64_t n, void* a, int64_t lda, const tileinv_options* options, tileinv_report* report);
+int tileinv_invert(int type, int layout, int64_t n, void* a, int64_t lda, const tileinv_options* options,
+                   tileinv_report* report);
 int tileinv_invert_batch(int type, int layout, int64_t n, void* a, int64_t lda, int64_t count, int64_t stride,
                          const tileinv_options* options, tileinv_report* report);
 /* Overwrites the n x columns matrix B with the solution of A X = B. */
-int tileinv_solve(int type, int layout, int64_t n, int64_t columns, const void* a, int64_t lda, void* b, int64_t ldb,
-                  const tileinv_options* options, tileinv_report* report);
+int tileinv_solve(int type, int layout, int64_t n, int64_t columns, const void* a, int64_t lda, void* b,
+                  int64_t ldb, const tileinv_options* options, tileinv_report* report);
 /* C = A B, where A is m x k and B is k x n. */
-int tileinv_multiply(int type, int layout, int64_t m, int64_t n, int64_t k, const void* a, int64_t lda, const void* b,
-                     int64_t ldb, void* c, int64_t ldc, const tileinv_options* options, tileinv_report* report);
+int tileinv_multiply(int type, int layout, int64_t m, int64_t n, int64_t k, const void* a, int64_t lda,
+                     const void* b, int64_t ldb, void* c, int64_t ldc, const tileinv_options* options,
+                     tileinv_report* report);
 int tileinv_invert_file(const char* a, const char* x, const tileinv_options* options, tileinv_report* report);
 
 /* Between these two calls the workers stay started. */

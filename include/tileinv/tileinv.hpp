@@ -54,7 +54,8 @@ Report invert(const std::vector<std::vector<T>>& matrix, std::vector<std::vector
     for (const auto& row : matrix) {
         if (row.size() != n) {
             throw InputError("the matrix is not square: it has " + std::to_string(n) + " rows, and row " +
-                             std::to_string(input.size()) + " has " + std::to_string(row.size()) + " entries");
+                             std::to_string(input.size()) + " has " + std::to_string(row.size()) +
+                             " entries");
         }
         input.push_back(row.data());
     }
@@ -76,7 +77,8 @@ Report invert(const std::vector<std::vector<T>>& matrix, std::vector<std::vector
 template <class T>
 Report invert(std::int64_t n, const SupplyColumns<T>& supply, const ReceiveColumn<T>& receive,
               const Options& options = {}) {
-    return detail::invert_columns(scalar_of<T>(), n, detail::untyped(supply), detail::untyped(receive), options);
+    return detail::invert_columns(scalar_of<T>(), n, detail::untyped(supply), detail::untyped(receive),
+                                  options);
 }
 
 /// Inverts `count` matrices in place; each starts `stride` entries after the one before.

@@ -20,9 +20,17 @@ def scaling() -> None:
     row("n", *counts)
     for n in (100_000, 200_000, 500_000, 1_000_000):
         options = "--size", n, "--host-memory", "2T", "--cpus", 64
-        plans = [tileinv("plan", *options, "--gpus", min(gpus, 8), "--ranks", -(-gpus // 8)) for gpus in counts]
+        plans = [
+            tileinv("plan", *options, "--gpus", min(gpus, 8), "--ranks", -(-gpus // 8)) for gpus in counts
+        ]
         times = [plan["expected_seconds"] for plan in plans]
-        row(f"{n:,}", *(f"{time:,.0f} s ({times[0] / time / gpus:.0%})" for time, gpus in zip(times, counts, strict=True)))
+        row(
+            f"{n:,}",
+            *(
+                f"{time:,.0f} s ({times[0] / time / gpus:.0%})"
+                for time, gpus in zip(times, counts, strict=True)
+            ),
+        )
 
 
 def plot(rates: on_gpu.Rates, path: Path) -> None:
@@ -30,7 +38,13 @@ def plot(rates: on_gpu.Rates, path: Path) -> None:
     for name, by_size in rates.items():
         axes.plot(*zip(*sorted(by_size.items()), strict=True), "o-", label=name)
     ticks = sorted(rates["tileinv"])
-    axes.set(xscale="log", xlabel="n", ylabel="TFLOP/s (2n³ flops)", ylim=0, title="Inverting a float64 matrix, host to host")
+    axes.set(
+        xscale="log",
+        xlabel="n",
+        ylabel="TFLOP/s (2n³ flops)",
+        ylim=0,
+        title="Inverting a float64 matrix, host to host",
+    )
     axes.set_xticks(ticks, [f"{n:,}" for n in ticks])
     axes.minorticks_off()
     axes.grid(alpha=0.3)
@@ -57,7 +71,9 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("/dev/shm"), help="for matrix files")
     parser.add_argument("--disk", type=Path, default=Path(), help="for scratch")
     parser.add_argument("--size", type=int, default=8000, help="for cpu and ranks")
-    parser.add_argument("--matrices", type=Path, nargs="*", default=[], help="Matrix Market files for accuracy")
+    parser.add_argument(
+        "--matrices", type=Path, nargs="*", default=[], help="Matrix Market files for accuracy"
+    )
     parser.add_argument("--plot", type=Path, help="draws the rates of sizes and large")
     arguments = parser.parse_args()
     for section in arguments.sections:

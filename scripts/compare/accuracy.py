@@ -23,7 +23,10 @@ def families(torch: Any, files: list[Path]) -> Iterator[tuple[str, Any]]:
     yield "positive definite", uniform + uniform.T + 2 * N**0.5 * identity
     yield "graded singular values, 1 to 1e-8", (orthogonal * 10 ** (-8 * steps / N)) @ orthogonal.flip(0, 1)
     yield "graded entries, over 6 decades", uniform * 10 ** (-6 * torch.rand_like(uniform))
-    yield "badly scaled, over 40 decades", uniform * 10 ** (40 * torch.rand_like(steps))[:, None] * 10 ** (-40 * points)
+    yield (
+        "badly scaled, over 40 decades",
+        uniform * 10 ** (40 * torch.rand_like(steps))[:, None] * 10 ** (-40 * points),
+    )
     yield "Gaussian kernel + 1e-6 I", kernel
     yield "the same, columns weighted", kernel * (1 + steps / N)
     yield "quickly decaying inverse", 0.9 ** (steps[:, None] - steps).abs() * (1 + 0.01 * uniform) + identity
@@ -62,4 +65,8 @@ def accuracy(folder: Path, files: list[Path]) -> None:
             report = tileinv("invert", folder / "a.h5", folder / "x.h5", *options)
             with h5py.File(folder / "x.h5") as file:
                 found.append(errors(torch, a, torch.from_numpy(file["A"][...]).cuda()))
-        row(name, f"{report['int8_fraction']:.0%}", *(f"{pair[index]:.1e}" for index in (0, 1) for pair in found))
+        row(
+            name,
+            f"{report['int8_fraction']:.0%}",
+            *(f"{pair[index]:.1e}" for index in (0, 1) for pair in found),
+        )

@@ -51,7 +51,9 @@ def uniform(shape: tuple[int, ...], dtype: str = "float64") -> Matrix:
     if torch and torch.cuda.is_available():
         centre = 0.5 + 0.5j if "complex" in dtype else 0.5
         values = np.empty(shape, dtype)
-        torch.from_numpy(values).copy_(torch.rand(shape, dtype=getattr(torch, dtype), device="cuda").sub_(centre))
+        torch.from_numpy(values).copy_(
+            torch.rand(shape, dtype=getattr(torch, dtype), device="cuda").sub_(centre)
+        )
         torch.cuda.empty_cache()
         return values
     random = np.random.default_rng(0)
@@ -60,4 +62,9 @@ def uniform(shape: tuple[int, ...], dtype: str = "float64") -> Matrix:
 
 
 def row(*cells: object) -> None:
-    print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )

@@ -37,7 +37,9 @@ def cpu(folder: Path, n: int) -> None:
         peer = seconds(partial(getri, np.asfortranarray(uniform((size, size)))), repeat)
         tileinv("generate", source, "--size", size, "--overwrite")
         command = seconds(lambda: tileinv("invert", source, target, "--overwrite"), 3)
-        process = seconds(lambda: subprocess.run([sys.executable, "-c", NUMPY_PROCESS, source, target], check=True), 3)
+        process = seconds(
+            lambda: subprocess.run([sys.executable, "-c", NUMPY_PROCESS, source, target], check=True), 3
+        )
         row(size, round(1e6 * call), round(1e6 * peer), command, process)
 
 
@@ -61,11 +63,22 @@ def ranks(folder: Path, n: int) -> None:
     tileinv("generate", folder / "a.h5", "--size", n, "--overwrite")
     mpirun = "mpirun", "--allow-run-as-root", "--bind-to", "core", "-n"
     for count in ("1", "2"):
-        report = tileinv("invert", folder / "a.h5", folder / "x.h5", "--overwrite", "--gpus", 0, launcher=(*mpirun, count))
+        report = tileinv(
+            "invert", folder / "a.h5", folder / "x.h5", "--overwrite", "--gpus", 0, launcher=(*mpirun, count)
+        )
         row(f"{count} single-core ranks", report["total"])
     peer = folder / "scalapack"
-    build = ["mpicxx", "-O2", Path(__file__).with_name("scalapack.cpp"), "-o", peer, "-lscalapack-openmpi"]
+    build: list[str | Path] = [
+        "mpicxx",
+        "-O2",
+        Path(__file__).with_name("scalapack.cpp"),
+        "-o",
+        peer,
+        "-lscalapack-openmpi",
+    ]
     if shutil.which("mpicxx") and subprocess.run(build, capture_output=True, check=False).returncode == 0:
         for block in ("64", "192"):
-            done = subprocess.run([*mpirun, "2", peer, str(n), block], capture_output=True, text=True, check=True)
+            done = subprocess.run(
+                [*mpirun, "2", peer, str(n), block], capture_output=True, text=True, check=True
+            )
             row(f"ScaLAPACK on 2 ranks, blocks of {block}", float(done.stdout))

@@ -24,15 +24,27 @@ def peers() -> dict[str, tuple[Callable[[Matrix], object], Callable[[], object]]
     torch, cupy = installed("torch"), installed("cupy")
     found: dict[str, tuple[Callable[[Matrix], object], Callable[[], object]]] = {}
     if torch:
-        found["PyTorch"] = lambda a: torch.linalg.inv(torch.from_numpy(a).cuda()).cpu(), torch.cuda.empty_cache
+        found["PyTorch"] = (
+            lambda a: torch.linalg.inv(torch.from_numpy(a).cuda()).cpu(),
+            torch.cuda.empty_cache,
+        )
     if cupy:
-        found["CuPy"] = lambda a: cupy.linalg.inv(cupy.asarray(a)).get(), cupy.get_default_memory_pool().free_all_blocks
+        found["CuPy"] = (
+            lambda a: cupy.linalg.inv(cupy.asarray(a)).get(),
+            cupy.get_default_memory_pool().free_all_blocks,
+        )
     return found
 
 
 def details(report: dict[str, Any]) -> tuple[object, ...]:
     phases = " + ".join(f"{value:.1f}" for name, value in report["seconds"].items() if name != "total")
-    return phases, report["expected_seconds"], report["tile_width"], report["gemm"], f"{report['residual']:.0e}"
+    return (
+        phases,
+        report["expected_seconds"],
+        report["tile_width"],
+        report["gemm"],
+        f"{report['residual']:.0e}",
+    )
 
 
 def sizes() -> Rates:
@@ -44,7 +56,11 @@ def sizes() -> Rates:
         single = ("--precision", "single", "--force") if dtype in ("float32", "complex64") else ()
         for n in (4096, 8192, 16384, 32768):
             repeat = 3 if n <= 8192 else 1
-            times = {"tileinv": tileinv("bench", "--size", n, "--type", dtype, "--repeat", repeat, *single)["total"]}
+            times = {
+                "tileinv": tileinv("bench", "--size", n, "--type", dtype, "--repeat", repeat, *single)[
+                    "total"
+                ]
+            }
             a = uniform((n, n), dtype)
             for name, (invert, release) in peers().items():
                 invert(a[:2048, :2048].copy())
@@ -59,8 +75,23 @@ def sizes() -> Rates:
 def large() -> Rates:
     """Returns the TFLOP/s of the general matrices with default options."""
     rates = {}
-    row("bench", "seconds", "TFLOP/s", "start + scan + compute + finish", "planned", "width", "gemm", "residual")
-    for options in ("46000 --gpu-memory 4G", "65536", "100000", "100000 --gpu-memory 16G", "100000 --kind positive-definite"):
+    row(
+        "bench",
+        "seconds",
+        "TFLOP/s",
+        "start + scan + compute + finish",
+        "planned",
+        "width",
+        "gemm",
+        "residual",
+    )
+    for options in (
+        "46000 --gpu-memory 4G",
+        "65536",
+        "100000",
+        "100000 --gpu-memory 16G",
+        "100000 --kind positive-definite",
+    ):
         report = tileinv("bench", "--size", *options.split())
         row(options, report["total"], report["tflops"], *details(report))
         if options.isdigit():
@@ -71,17 +102,41 @@ def large() -> Rates:
 def files(folder: Path, disk: Path) -> None:
     a, x = folder / "a.h5", folder / "x.h5"
     tileinv("generate", a, "--size", 40000, "--overwrite")
-    row("n = 40,000", "process, s", "start + scan + compute + finish", "planned", "width", "gemm", "residual", "NumPy's")
-    for options in ((), ("--gpu-memory", "4G"), ("--gpu-memory", "4G", "--host-memory", "6G", "--scratch", disk)):
+    row(
+        "n = 40,000",
+        "process, s",
+        "start + scan + compute + finish",
+        "planned",
+        "width",
+        "gemm",
+        "residual",
+        "NumPy's",
+    )
+    for options in (
+        (),
+        ("--gpu-memory", "4G"),
+        ("--gpu-memory", "4G", "--host-memory", "6G", "--scratch", disk),
+    ):
         x.unlink(missing_ok=True)
         report = tileinv("invert", a, x, *options)
         probes = np.random.default_rng(0).standard_normal((40000, 8))
         product = mapped(a) @ (mapped(x) @ probes)
-        row(" ".join(map(str, options)), report["wall"], *details(report), f"{np.linalg.norm(product - probes) / 8**0.5:.0e}",
-            {name: report[name] for name in ("scratch_bytes_written", "scratch_bytes_read", "peak_resident_bytes")})
+        row(
+            " ".join(map(str, options)),
+            report["wall"],
+            *details(report),
+            f"{np.linalg.norm(product - probes) / 8**0.5:.0e}",
+            {
+                name: report[name]
+                for name in ("scratch_bytes_written", "scratch_bytes_read", "peak_resident_bytes")
+            },
+        )
     x.unlink()
     if installed("torch"):
-        row("h5py + PyTorch", seconds(lambda: subprocess.run([sys.executable, "-c", TORCH_PROCESS, a, x], check=True)))
+        row(
+            "h5py + PyTorch",
+            seconds(lambda: subprocess.run([sys.executable, "-c", TORCH_PROCESS, a, x], check=True)),
+        )
 
 
 def mapped(path: Path) -> Matrix:
@@ -129,4 +184,7 @@ def stacks() -> None:
         ours = tileinv("bench", "--operation", "stack", "--size", n, "--count", count, "--repeat", 5)["total"]
         a = uniform((count, n, n))
         others = [seconds(partial(invert, a), 3) for invert, _ in peers().values()]
-        row(f"{count} of {n} x {n}", *(1e3 * value for value in (ours, seconds(partial(np.linalg.inv, a)), *others)))
+        row(
+            f"{count} of {n} x {n}",
+            *(1e3 * value for value in (ours, seconds(partial(np.linalg.inv, a)), *others)),
+        )

@@ -12,7 +12,8 @@ void Cblacs_get(int, int, int*);
 void Cblacs_gridinit(int*, const char*, int, int);
 int numroc_(const int*, const int*, const int*, const int*, const int*);
 void pdgetrf_(const int*, const int*, double*, const int*, const int*, const int*, int*, int*);
-void pdgetri_(const int*, double*, const int*, const int*, const int*, const int*, double*, const int*, int*, const int*, int*);
+void pdgetri_(const int*, double*, const int*, const int*, const int*, const int*, double*, const int*, int*,
+              const int*, int*);
 }
 
 int main(int argc, char** argv) {
@@ -43,7 +44,8 @@ int main(int argc, char** argv) {
     MPI_Barrier(MPI_COMM_WORLD);
     const double start = MPI_Wtime();
     pdgetrf_(&n, &n, a.data(), &one, &one, descriptor.data(), pivots.data(), &info);
-    pdgetri_(&n, a.data(), &one, &one, descriptor.data(), pivots.data(), work.data(), &room, integers.data(), &room, &info);
+    pdgetri_(&n, a.data(), &one, &one, descriptor.data(), pivots.data(), work.data(), &room, integers.data(),
+             &room, &info);
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) {
         std::cout << MPI_Wtime() - start << '\n';

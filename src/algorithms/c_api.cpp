@@ -26,7 +26,8 @@ std::optional<T> unless_zero(T value) {
 Options options_from(const tileinv_options* given, Index n) {
     const tileinv_options own = given != nullptr ? *given : tileinv_options{};
     if (own.gpu_memory < 0 || own.host_memory < 0 || (own.shift_vector != nullptr && n == 0)) {
-        fail<InputError>("a memory budget is negative, or shift_vector is set for a call that does not take it");
+        fail<InputError>(
+            "a memory budget is negative, or shift_vector is set for a call that does not take it");
     }
     Options options;
     options.gpu_memory = unless_zero(own.gpu_memory);
@@ -36,7 +37,8 @@ Options options_from(const tileinv_options* given, Index n) {
     options.cpus = unless_zero(own.cpus);
     options.structure = one_of<Structure>(own.structure, 3, "structure");
     if (own.triangle != TILEINV_WHOLE) {
-        options.triangle = one_of<int>(own.triangle, 3, "triangle") == TILEINV_UPPER ? Triangle::upper : Triangle::lower;
+        options.triangle =
+            one_of<int>(own.triangle, 3, "triangle") == TILEINV_UPPER ? Triangle::upper : Triangle::lower;
     }
     options.precision = own.single_precision != 0 ? Precision::single_precision : Precision::double_precision;
     options.force = own.force != 0;
@@ -47,14 +49,16 @@ Options options_from(const tileinv_options* given, Index n) {
     if (own.shift_vector != nullptr) {
         require_size(n);
         options.shift.resize(n);
-        std::transform(own.shift_vector, own.shift_vector + n, options.shift.begin(), [&](double value) { return value + own.shift; });
+        std::transform(own.shift_vector, own.shift_vector + n, options.shift.begin(),
+                       [&](double value) { return value + own.shift; });
     }
     return options;
 }
 
 template <class Data>
 BasicView<Data> view(int type, int layout, Index rows, Index columns, Data* data, Index leading_dimension) {
-    BasicView<Data> made(static_cast<double*>(nullptr), rows, columns, leading_dimension, one_of<Layout>(layout, 2, "layout"));
+    BasicView<Data> made(static_cast<double*>(nullptr), rows, columns, leading_dimension,
+                         one_of<Layout>(layout, 2, "layout"));
     made.data = data;
     made.type = one_of<Scalar>(type, 4, "type");
     return made;
@@ -66,9 +70,14 @@ int guarded(tileinv_report* into, const Call& call) noexcept {
         const Report report = call();
         message = fmt::format("{}", fmt::join(report.warnings, "\n"));
         if (into != nullptr) {
-            *into = {report.residual, report.condition, report.log_abs_determinant,
-                     {report.determinant_sign.real(), report.determinant_sign.imag()}, report.seconds.total,
-                     static_cast<int>(report.structure), report.passed ? 1 : 0, report.gpus};
+            *into = {report.residual,
+                     report.condition,
+                     report.log_abs_determinant,
+                     {report.determinant_sign.real(), report.determinant_sign.imag()},
+                     report.seconds.total,
+                     static_cast<int>(report.structure),
+                     report.passed ? 1 : 0,
+                     report.gpus};
         }
         return TILEINV_OK;
     } catch (...) {
@@ -92,33 +101,41 @@ void keep(std::unique_ptr<Runtime> runtime) {
 
 using namespace tileinv; // NOLINT(*-using-namespace): the C functions are outside it
 
-int tileinv_invert(int type, int layout, int64_t n, void* a, int64_t lda, const tileinv_options* options, tileinv_report* report) {
-    return guarded(report, [&] { return invert(view(type, layout, n, n, a, lda), options_from(options, n)); });
+int tileinv_invert(int type, int layout, int64_t n, void* a, int64_t lda, const tileinv_options* options,
+                   tileinv_report* report) {
+    return guarded(report,
+                   [&] { return invert(view(type, layout, n, n, a, lda), options_from(options, n)); });
 }
 
 int tileinv_invert_batch(int type, int layout, int64_t n, void* a, int64_t lda, int64_t count, int64_t stride,
                          const tileinv_options* options, tileinv_report* report) {
-    return guarded(report, [&] { return invert_batch(view(type, layout, n, n, a, lda), count, stride, options_from(options, n)); });
+    return guarded(report, [&] {
+        return invert_batch(view(type, layout, n, n, a, lda), count, stride, options_from(options, n));
+    });
 }
 
-int tileinv_solve(int type, int layout, int64_t n, int64_t columns, const void* a, int64_t lda, void* b, int64_t ldb,
-                  const tileinv_options* options, tileinv_report* report) {
+int tileinv_solve(int type, int layout, int64_t n, int64_t columns, const void* a, int64_t lda, void* b,
+                  int64_t ldb, const tileinv_options* options, tileinv_report* report) {
     return guarded(report, [&] {
         const MatrixView right = view(type, layout, n, columns, b, ldb);
         return solve(view(type, layout, n, n, a, lda), right, right, options_from(options, n));
     });
 }
 
-int tileinv_multiply(int type, int layout, int64_t m, int64_t n, int64_t k, const void* a, int64_t lda, const void* b,
-                     int64_t ldb, void* c, int64_t ldc, const tileinv_options* options, tileinv_report* report) {
+int tileinv_multiply(int type, int layout, int64_t m, int64_t n, int64_t k, const void* a, int64_t lda,
+                     const void* b, int64_t ldb, void* c, int64_t ldc, const tileinv_options* options,
+                     tileinv_report* report) {
     return guarded(report, [&] {
-        return multiply(view(type, layout, m, k, a, lda), view(type, layout, k, n, b, ldb), view(type, layout, m, n, c, ldc),
-                        options_from(options, 0));
+        return multiply(view(type, layout, m, k, a, lda), view(type, layout, k, n, b, ldb),
+                        view(type, layout, m, n, c, ldc), options_from(options, 0));
     });
 }
 
-int tileinv_invert_file(const char* a, const char* x, const tileinv_options* options, tileinv_report* report) {
-    return guarded(report, [&] { return invert_file(a != nullptr ? a : "", x != nullptr ? x : "", options_from(options, 0)); });
+int tileinv_invert_file(const char* a, const char* x, const tileinv_options* options,
+                        tileinv_report* report) {
+    return guarded(report, [&] {
+        return invert_file(a != nullptr ? a : "", x != nullptr ? x : "", options_from(options, 0));
+    });
 }
 
 int tileinv_start(const tileinv_options* options) {

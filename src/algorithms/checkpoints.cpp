@@ -13,7 +13,9 @@ Checkpoints::Checkpoints(Job& job, const fs::path& path, std::uint64_t job_hash,
     has_work_ = store_->header().has_value();
     const bool ours = has_work_ && header.job == job_hash;
     stored_width_ = job.ranks.reduced(Reduction::min, ours ? header.tile_width : 0);
-    stored_general_ = job.ranks.reduced(Reduction::min, Index{ours && header.structure == name(Structure::general) ? 1 : 0}) != 0;
+    stored_general_ =
+        job.ranks.reduced(Reduction::min,
+                          Index{ours && header.structure == name(Structure::general) ? 1 : 0}) != 0;
 }
 
 Checkpoints::~Checkpoints() {
@@ -22,7 +24,8 @@ Checkpoints::~Checkpoints() {
     }
 }
 
-Store::Contents Checkpoints::contents(const Sweeps& sweeps, const Tiling& tiling, const Plan& plan, int rank) {
+Store::Contents Checkpoints::contents(const Sweeps& sweeps, const Tiling& tiling, const Plan& plan,
+                                      int rank) {
     Store::Contents all;
     for (const Sweep& sweep : sweeps) {
         all.emplace_back();
@@ -44,13 +47,15 @@ void Checkpoints::open(const Sweeps& sweeps, const Tiling& tiling, const Plan& p
     bool reused = false;
     job_.ranks.together([&] {
         require_space({{"scratch", path(), Store::bytes_for(tiling, own)}});
-        reused = store_->open({tiling.height(), plan.width, name(tiling.type()), name(structure), job_hash_}, tiling, own);
+        reused = store_->open({tiling.height(), plan.width, name(tiling.type()), name(structure), job_hash_},
+                              tiling, own);
         has_work_ = reused;
         store_->reserve();
     });
     if (is_first && !reused && (had_store || store_->was_damaged())) {
-        job_.notify(fmt::format("starting afresh: the checkpoint {} {}", path().string(),
-                                store_->was_damaged() ? "is damaged" : "was made from other input or options"));
+        job_.notify(
+            fmt::format("starting afresh: the checkpoint {} {}", path().string(),
+                        store_->was_damaged() ? "is damaged" : "was made from other input or options"));
     }
 }
 
@@ -68,7 +73,8 @@ Checkpoint Checkpoints::resume() {
         for (Index sweep = 0; sweep < std::ssize(*sweeps_); ++sweep) {
             const Span all = (*sweeps_)[sweep].tiles(*tiling_);
             for (Index position = all.begin; position < all.end; ++position) {
-                if (const Index tile = (*sweeps_)[sweep].tile_at(*tiling_, position); plan_->rank_of(tile) == job_.ranks.rank) {
+                if (const Index tile = (*sweeps_)[sweep].tile_at(*tiling_, position);
+                    plan_->rank_of(tile) == job_.ranks.rank) {
                     body(sweep * stride + position, sweep, tile);
                 }
             }
@@ -90,7 +96,8 @@ Checkpoint Checkpoints::resume() {
     });
     first = job_.ranks.reduced(Reduction::min, first);
     if (damaged = job_.ranks.reduced(Reduction::max, damaged); damaged >= 0) {
-        job_.notify(fmt::format("the record of tile {} in the checkpoint is damaged: going back to before it", damaged));
+        job_.notify(fmt::format("the record of tile {} in the checkpoint is damaged: going back to before it",
+                                damaged));
     }
     // Later tiles depend on pivots that may come out otherwise this time.
     job_.ranks.together([&] {
@@ -104,7 +111,8 @@ Checkpoint Checkpoints::resume() {
         store_->sync();
     });
     job_.ranks.reduce(Reduction::sum, pivots_.rows);
-    return first == std::ssize(*sweeps_) * stride ? Checkpoint{first / stride - 1, stride} : Checkpoint{first / stride, first % stride};
+    return first == std::ssize(*sweeps_) * stride ? Checkpoint{first / stride - 1, stride}
+                                                  : Checkpoint{first / stride, first % stride};
 }
 
 void Checkpoints::keep(Index sweep, Index tile, Block block) {
@@ -112,20 +120,25 @@ void Checkpoints::keep(Index sweep, Index tile, Block block) {
     has_work_ = true;
 }
 
-void Checkpoints::load(Index sweep, Index tile, Block into) { verify(sweep, tile, store_->read(sweep, tile, into, job_.threads)); }
+void Checkpoints::load(Index sweep, Index tile, Block into) {
+    verify(sweep, tile, store_->read(sweep, tile, into, job_.threads));
+}
 
 void Checkpoints::record_output(Index tile, std::uint64_t checksum) {
     store_->record(std::ssize(*sweeps_) - 1, tile, checksum, {});
     has_work_ = true;
 }
 
-void Checkpoints::verify_output(Index tile, std::uint64_t checksum) { verify(std::ssize(*sweeps_) - 1, tile, checksum); }
+void Checkpoints::verify_output(Index tile, std::uint64_t checksum) {
+    verify(std::ssize(*sweeps_) - 1, tile, checksum);
+}
 
 void Checkpoints::verify(Index sweep, Index tile, std::uint64_t checksum) {
     if (checksum != store_->recorded_checksum(sweep, tile)) {
         store_->withdraw(sweep, tile);
-        throw DamagedTile(fmt::format("tile {} of {} is damaged", tile,
-                                      sweep + 1 == std::ssize(*sweeps_) ? "the partial output" : path().string()));
+        throw DamagedTile(
+            fmt::format("tile {} of {} is damaged", tile,
+                        sweep + 1 == std::ssize(*sweeps_) ? "the partial output" : path().string()));
     }
 }
 

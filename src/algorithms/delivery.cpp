@@ -23,7 +23,8 @@ fs::path Delivery::scratch_folder() const {
 }
 
 fs::path Delivery::store_path(std::uint64_t job_hash, int rank) const {
-    std::string name = has_file() ? destination_.file->path().filename().string() : fmt::format("{:016x}", job_hash);
+    std::string name =
+        has_file() ? destination_.file->path().filename().string() : fmt::format("{:016x}", job_hash);
     if (has_file() && !job_.options.scratch.empty()) { // outputs in other folders may have the same name
         const std::string whole = fs::weakly_canonical(fs::absolute(destination_.file->path()));
         name += fmt::format(".{:08x}", checksum(std::as_bytes(std::span(whole)), 0) >> 32);
@@ -80,11 +81,13 @@ void Delivery::for_each_run(Block columns, const Places& places, const Move& mov
 
 void Delivery::write(Block columns, const Places& places) const {
     Matrix& target = staged_ ? *staged_ : *destination_.matrix;
-    for_each_run(columns, places, [&](Index place, Block part, int threads) { target.write(0, place, part, threads); });
+    for_each_run(columns, places,
+                 [&](Index place, Block part, int threads) { target.write(0, place, part, threads); });
 }
 
 void Delivery::read_back(Block columns, const Places& places) const {
-    for_each_run(columns, places, [&](Index place, Block part, int threads) { matrix().read(0, place, part, threads); });
+    for_each_run(columns, places,
+                 [&](Index place, Block part, int threads) { matrix().read(0, place, part, threads); });
 }
 
 void Delivery::publish() {
@@ -95,7 +98,8 @@ void Delivery::publish() {
         return;
     }
     if (destination_.file->flips_in_matlab()) {
-        job_.report.warnings.emplace_back("the result keeps the input's axis order, so MATLAB shows it transposed from h5py");
+        job_.report.warnings.emplace_back(
+            "the result keeps the input's axis order, so MATLAB shows it transposed from h5py");
     }
     job_.ranks.together([&] {
         if (job_.ranks.rank == 0) {

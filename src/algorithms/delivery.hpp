@@ -24,7 +24,9 @@ public:
     Delivery(Job& job, const Destination& destination);
 
     const Matrix& matrix() const { return *destination_.matrix; }
-    std::vector<DiskNeed> needs() const { return destination_.file != nullptr ? destination_.file->needs() : std::vector<DiskNeed>{}; }
+    std::vector<DiskNeed> needs() const {
+        return destination_.file != nullptr ? destination_.file->needs() : std::vector<DiskNeed>{};
+    }
     /// Where scratch goes, and this rank's store there.
     fs::path scratch_folder() const;
     fs::path store_path(std::uint64_t job_hash, int rank) const;

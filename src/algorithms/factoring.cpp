@@ -9,7 +9,8 @@ namespace {
 class Attempts {
 public:
     Attempts(Job& job, Run& run, const Matrix& a, Factors& factors, const Factoring& steps)
-        : job_(job), run_(run), factors_(factors), steps_(steps), subject_{a, job.arithmetic(is_complex(a.type))} {}
+        : job_(job), run_(run), factors_(factors),
+          steps_(steps), subject_{a, job.arithmetic(is_complex(a.type))} {}
 
     const Subject& subject() const { return subject_; }
 
@@ -19,17 +20,19 @@ public:
         const double asymmetry = factors_.scan->relative_asymmetry();
         const bool coarse = is_single(a.type) || is_single(subject_.arithmetic);
         if (asymmetry > (coarse ? 1e-5 : 1e-10)) {
-            fail<InputError>("{} is not symmetric (Hermitian): it differs from its transpose by about {:.0e} of its "
-                             "size. Use --structure auto, or --triangle if only one triangle is filled",
-                             a.label, asymmetry);
+            fail<InputError>(
+                "{} is not symmetric (Hermitian): it differs from its transpose by about {:.0e} of its "
+                "size. Use --structure auto, or --triangle if only one triangle is filled",
+                a.label, asymmetry);
         }
         subject_.like_covariance = true;
         try {
             compute(Structure::positive_definite);
         } catch (const PivotFailure& failure) {
-            fail<SingularError>("{} is not positive definite: pivot {} (counting from 0) is not positive. If it is "
-                                "indefinite, use --structure auto. {}",
-                                a.label, failure.column, singular_covariance_advice);
+            fail<SingularError>(
+                "{} is not positive definite: pivot {} (counting from 0) is not positive. If it is "
+                "indefinite, use --structure auto. {}",
+                a.label, failure.column, singular_covariance_advice);
         }
     }
 
@@ -63,7 +66,9 @@ public:
 private:
     bool scan(Scan::Kind kind) {
         Scan& scan = factors_.scan.emplace(subject_.matrix, kind);
-        if (!run_.originals().visit(0, true, "scan", [&](Block columns, Index first) { return scan.add(columns, first, job_.threads); })) {
+        if (!run_.originals().visit(0, true, "scan", [&](Block columns, Index first) {
+                return scan.add(columns, first, job_.threads);
+            })) {
             return false;
         }
         scan.finish(job_.ranks);
@@ -106,7 +111,8 @@ void factor_and_publish(Job& job, Run& run, const Matrix& a, Factors& factors, c
             attempts.use_lu();
         }
         steps.measure();
-        job.ranks.together([&] { judge(attempts.subject(), factors.pivots.values, job.options.force, job.report); });
+        job.ranks.together(
+            [&] { judge(attempts.subject(), factors.pivots.values, job.options.force, job.report); });
         add_determinant(factors.pivots, *factors.scan, job.report);
         run.publish();
     });

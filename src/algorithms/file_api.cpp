@@ -12,28 +12,37 @@ namespace {
 
 /// The user's rows and columns.
 std::array<Index, 2> size_in(const MatrixInfo& matrix) {
-    return matrix.layout == Layout::row_major ? std::array{matrix.columns, matrix.rows} : std::array{matrix.rows, matrix.columns};
+    return matrix.layout == Layout::row_major ? std::array{matrix.columns, matrix.rows}
+                                              : std::array{matrix.rows, matrix.columns};
 }
 
 /// An output of the user's `size`, spelled and laid out like `model`.
-std::unique_ptr<OutputFile> open_output(const Job& job, const std::string& name, std::array<Index, 2> size, const InputFile& model,
-                                        const std::vector<const InputFile*>& inputs) {
-    const bool complex = std::ranges::any_of(inputs, [](const InputFile* input) { return is_complex(input->type); });
+std::unique_ptr<OutputFile> open_output(const Job& job, const std::string& name, std::array<Index, 2> size,
+                                        const InputFile& model, const std::vector<const InputFile*>& inputs) {
+    const bool complex =
+        std::ranges::any_of(inputs, [](const InputFile* input) { return is_complex(input->type); });
     const bool is_inverse = inputs.size() == 1;
     // A product or a solution follows MATLAB's order in its files. An inverse is the same either way round.
-    const Layout layout = !is_inverse && Location(name).file.extension() == ".mat" ? Layout::column_major : model.layout;
+    const Layout layout =
+        !is_inverse && Location(name).file.extension() == ".mat" ? Layout::column_major : model.layout;
     const bool by_rows = layout == Layout::row_major;
-    const MatrixInfo info{.rows = size[by_rows ? 1 : 0], .columns = size[by_rows ? 0 : 1],
-                          .type = job.options.output_type.value_or(job.arithmetic(complex)), .layout = layout, .label = name};
+    const MatrixInfo info{.rows = size[by_rows ? 1 : 0],
+                          .columns = size[by_rows ? 0 : 1],
+                          .type = job.options.output_type.value_or(job.arithmetic(complex)),
+                          .layout = layout,
+                          .label = name};
     const h5::Lock lock;
-    return std::make_unique<OutputFile>(Convention(name, info, &model, is_inverse), info, inputs, job.options);
+    return std::make_unique<OutputFile>(Convention(name, info, &model, is_inverse), info, inputs,
+                                        job.options);
 }
 
 void require_conforming(const Matrix& a, const Matrix& b) {
     if (size_in(a)[1] != size_in(b)[0]) {
-        fail<InputError>("{} is {} (read as {}) and {} is {} (read as {}): the first needs a column for each row of the "
-                         "second. --axis-order says how the files were written",
-                         a.label, fmt::join(size_in(a), " x "), name(a.layout), b.label, fmt::join(size_in(b), " x "), name(b.layout));
+        fail<InputError>(
+            "{} is {} (read as {}) and {} is {} (read as {}): the first needs a column for each row of the "
+            "second. --axis-order says how the files were written",
+            a.label, fmt::join(size_in(a), " x "), name(a.layout), b.label, fmt::join(size_in(b), " x "),
+            name(b.layout));
     }
 }
 
@@ -46,11 +55,13 @@ Report invert_file(Job& job, const std::string& a, const std::string& x) {
         input.emplace(a, Wanted::square_or_stack, job.options);
         output = open_output(job, x, size_in(*input), *input, {&*input});
         if (input->variable().is_stack() && job.ranks.count > 1) {
-            fail<InputError>("{} is a stack, which one process inverts: run it without a launcher", input->label);
+            fail<InputError>("{} is a stack, which one process inverts: run it without a launcher",
+                             input->label);
         }
     });
     const Destination destination{output.get(), output.get()};
-    return input->variable().is_stack() ? invert_stack(job, *input, destination) : invert(job, *input, destination);
+    return input->variable().is_stack() ? invert_stack(job, *input, destination)
+                                        : invert(job, *input, destination);
 }
 
 Report invert_file(const std::string& a, const std::string& x, const Options& options) {
@@ -67,7 +78,8 @@ Report solve_file(const std::string& a, const std::string& b, const std::string&
     return solve(job, matrix, right, {output.get(), output.get()});
 }
 
-Report multiply_file(const std::string& a, const std::string& b, const std::string& c, const Options& options) {
+Report multiply_file(const std::string& a, const std::string& b, const std::string& c,
+                     const Options& options) {
     Job job(options);
     InputFile left(a, Wanted::matrix_or_vector, options);
     InputFile right(b, Wanted::matrix_or_vector, options);
@@ -91,17 +103,22 @@ std::vector<Complex> read_vector(const std::string& name, const Options& options
     return values;
 }
 
-void generate_file(const std::string& a, std::int64_t n, Structure kind, std::uint64_t seed, const Options& options) {
+void generate_file(const std::string& a, std::int64_t n, Structure kind, std::uint64_t seed,
+                   const Options& options) {
     Job job(options);
     require_size(n);
-    const MatrixInfo info{.rows = n, .columns = n, .type = options.output_type.value_or(job.arithmetic(false)),
+    const MatrixInfo info{.rows = n,
+                          .columns = n,
+                          .type = options.output_type.value_or(job.arithmetic(false)),
                           .layout = options.file_layout.value_or(Layout::row_major)};
     OutputFile output(Convention(a, info, nullptr, false), info, {}, options);
     require_space(output.needs());
     output.lock();
     output.reserve();
-    const Index buffer = std::min(256 * parallel_grain, static_cast<Index>(options.host_memory.value_or(Index{1} << 60) / 2));
-    copy(GeneratedMatrix(info, kind, seed), output, buffer, job.threads, [&](double fraction) { job.progress("generate", fraction); });
+    const Index buffer =
+        std::min(256 * parallel_grain, static_cast<Index>(options.host_memory.value_or(Index{1} << 60) / 2));
+    copy(GeneratedMatrix(info, kind, seed), output, buffer, job.threads,
+         [&](double fraction) { job.progress("generate", fraction); });
     output.publish(nullptr, job.threads);
 }
 

@@ -30,7 +30,9 @@ Forecast forecast(Job& job, const MatrixInfo& a, bool on_disk, int ranks) {
     found.gpu_group = plan.gpus.empty() ? 0 : plan.gpus[0].group;
     found.host_group = plan.host_group;
     if (plan.stores) {
-        found.scratch_bytes = plan.ranks * Store::bytes_for(tiling, Checkpoints::contents(workload.sweeps(tiling), tiling, plan, 0));
+        found.scratch_bytes =
+            plan.ranks *
+            Store::bytes_for(tiling, Checkpoints::contents(workload.sweeps(tiling), tiling, plan, 0));
     }
     const fs::path scratch = job.options.scratch.empty() ? "." : job.options.scratch;
     try {

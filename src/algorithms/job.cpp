@@ -8,7 +8,8 @@ namespace tileinv {
 namespace {
 
 int threads_for(const Options& options, Ranks& ranks) {
-    const int own = options.cpus.value_or(allocated_cpus(ranks.count > 1 ? ranks.sharers(affinity_key()).count : 1));
+    const int own =
+        options.cpus.value_or(allocated_cpus(ranks.count > 1 ? ranks.sharers(affinity_key()).count : 1));
     return static_cast<int>(ranks.reduced(Ranks::Reduction::min, Index{own}));
 }
 
@@ -31,11 +32,13 @@ void validate(const Options& options) {
 
 } // namespace
 
-Job::Job(const Options& options, Ranks& ranks) : options(options), ranks(ranks), threads(threads_for(options, ranks)) {
+Job::Job(const Options& options, Ranks& ranks)
+    : options(options), ranks(ranks), threads(threads_for(options, ranks)) {
     ranks.together([&] {
         validate(options);
         if (!options.trace.empty()) {
-            trace_ = std::make_unique<Trace>(ranks.rank == 0 ? options.trace : fmt::format("{}.{}", options.trace, ranks.rank));
+            trace_ = std::make_unique<Trace>(
+                ranks.rank == 0 ? options.trace : fmt::format("{}.{}", options.trace, ranks.rank));
         }
     });
     report.cpus = threads;
@@ -47,7 +50,8 @@ Ranks& Job::alone() {
 }
 
 Scalar Job::arithmetic(bool complex) const {
-    const bool complex_shift = std::ranges::any_of(options.shift, [](Complex value) { return value.imag() != 0; });
+    const bool complex_shift =
+        std::ranges::any_of(options.shift, [](Complex value) { return value.imag() != 0; });
     return scalar_with(complex || complex_shift, options.precision == Precision::single_precision);
 }
 
@@ -104,7 +108,10 @@ void Job::book(double Seconds::*phase) {
     const double seconds = lap_.lap();
     report.seconds.*phase += seconds;
     if (trace_) {
-        const char* name = phase == &Seconds::start ? "start" : phase == &Seconds::scan ? "scan" : phase == &Seconds::compute ? "compute" : "finish";
+        const char* name = phase == &Seconds::start     ? "start"
+                           : phase == &Seconds::scan    ? "scan"
+                           : phase == &Seconds::compute ? "compute"
+                                                        : "finish";
         trace_->add(name, "phases", trace_->now() - seconds);
     }
 }

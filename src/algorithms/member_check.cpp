@@ -14,12 +14,14 @@ struct Notes {
     Number* products;
     Number& norm;
 
-    Notes(Number* notes, Index n) : row_scales(notes), column_scales(notes + n), products(notes + 2 * n), norm(notes[10 * n]) {}
+    Notes(Number* notes, Index n)
+        : row_scales(notes), column_scales(notes + n), products(notes + 2 * n), norm(notes[10 * n]) {}
 };
 
 /// A row of a matrix times the probes, and the sum of its magnitudes.
 template <class T, class Entry>
-[[gnu::always_inline]] inline double row_times(Index n, const Entry& entry, const double* probes, ProbeRow& sums) {
+[[gnu::always_inline]] inline double row_times(Index n, const Entry& entry, const double* probes,
+                                               ProbeRow& sums) {
     double size = 0;
     for (Index j = 0; j < n; ++j) {
         const Wide<T> value = entry(j);
@@ -55,11 +57,14 @@ TILEINV_VECTORIZED bool prepare_member(T* a, Index n, const double* probes, Note
     for (Index i = 0; i < n; ++i) {
         const double scale = notes.row_scales[i] = scale_for(notes.row_scales[i]);
         ProbeRow sums{};
-        const double size = row_times<T>(n, [&](Index j) {
-            const Wide<T> value = convert<Wide<T>>(a[i + j * n]) * notes.column_scales[j] * scale;
-            a[i + j * n] = convert<T>(value);
-            return value;
-        }, probes, sums);
+        const double size = row_times<T>(
+            n,
+            [&](Index j) {
+                const Wide<T> value = convert<Wide<T>>(a[i + j * n]) * notes.column_scales[j] * scale;
+                a[i + j * n] = convert<T>(value);
+                return value;
+            },
+            probes, sums);
         std::ranges::copy(sums, notes.products + 8 * i);
         notes.norm = std::max(notes.norm, size);
         total += size;
@@ -68,19 +73,25 @@ TILEINV_VECTORIZED bool prepare_member(T* a, Index n, const double* probes, Note
 }
 
 template <class T, class Output>
-TILEINV_VECTORIZED MemberFigures finish_member(T* x, Index n, const double* probes, Notes<const double> notes) {
+TILEINV_VECTORIZED MemberFigures finish_member(T* x, Index n, const double* probes,
+                                               Notes<const double> notes) {
     double squares = 0;
     double norm = 0;
     for (Index i = 0; i < n; ++i) {
         ProbeRow sums{};
         const double own = notes.column_scales[i];
         const double back = 1 / own;
-        const double size = row_times<T>(n, [&](Index j) {
-            const auto value = convert<Output>(convert<Wide<T>>(x[i + j * n]) * notes.row_scales[j] * own);
-            x[i + j * n] = convert<T>(value);
-            // The reciprocal of a power of two.
-            return convert<Wide<T>>(value) * back * std::bit_cast<double>((Index{2046} << 52) - std::bit_cast<Index>(notes.row_scales[j]));
-        }, notes.products, sums);
+        const double size = row_times<T>(
+            n,
+            [&](Index j) {
+                const auto value =
+                    convert<Output>(convert<Wide<T>>(x[i + j * n]) * notes.row_scales[j] * own);
+                x[i + j * n] = convert<T>(value);
+                // The reciprocal of a power of two.
+                return convert<Wide<T>>(value) * back *
+                       std::bit_cast<double>((Index{2046} << 52) - std::bit_cast<Index>(notes.row_scales[j]));
+            },
+            notes.products, sums);
         for (int p = 0; p < 8; ++p) {
             squares += (sums[p] - probes[8 * i + p]) * (sums[p] - probes[8 * i + p]);
         }
@@ -98,7 +109,9 @@ MemberCheck::MemberCheck(Index n) : n_(n) {
 }
 
 bool MemberCheck::prepare(Block member, double* notes) const {
-    return dispatch(member.type, [&]<class T>(T) { return prepare_member(member.column<T>(0), n_, probes_.data(), {notes, n_}); });
+    return dispatch(member.type, [&]<class T>(T) {
+        return prepare_member(member.column<T>(0), n_, probes_.data(), {notes, n_});
+    });
 }
 
 MemberFigures MemberCheck::finish(Block inverse, const double* notes, Scalar output) const {

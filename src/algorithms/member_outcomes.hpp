@@ -41,12 +41,14 @@ public:
             return;
         }
         constexpr Index most_named = 100;
-        const std::vector<Index> named(failed_.begin(), std::next(failed_.begin(), std::min(most_named, std::ssize(failed_))));
+        const std::vector<Index> named(failed_.begin(),
+                                       std::next(failed_.begin(), std::min(most_named, std::ssize(failed_))));
         const std::string gaps = stack.gaps();
-        const std::string message = fmt::format(
-            "{} of the {} members of {} are singular to working precision, or failed their check: {}{} (counting from 0).{}",
-            failed_.size(), report.count, stack.label, fmt::join(named, ", "), std::ssize(failed_) > most_named ? " and more" : "",
-            gaps.empty() ? "" : " " + gaps);
+        const std::string message =
+            fmt::format("{} of the {} members of {} are singular to working precision, or failed their "
+                        "check: {}{} (counting from 0).{}",
+                        failed_.size(), report.count, stack.label, fmt::join(named, ", "),
+                        std::ssize(failed_) > most_named ? " and more" : "", gaps.empty() ? "" : " " + gaps);
         if (!job_.options.force) {
             throw SingularError(message + " --force writes the others, and NaN for these.");
         }

@@ -29,13 +29,16 @@ Block stored_block(const ConstMatrixView& view) {
     require_size(view.columns);
     const bool by_rows = view.layout == Layout::row_major;
     // NOLINTNEXTLINE(*-const-cast): only a MatrixView's block is written
-    const Block block{static_cast<std::byte*>(const_cast<void*>(view.data)), by_rows ? view.columns : view.rows,
-                      by_rows ? view.rows : view.columns, view.leading_dimension, view.type};
+    const Block block{static_cast<std::byte*>(const_cast<void*>(view.data)),
+                      by_rows ? view.columns : view.rows, by_rows ? view.rows : view.columns,
+                      view.leading_dimension, view.type};
     if (block.stride < block.rows || !std::in_range<int>(block.stride)) {
-        fail<InputError>("the leading dimension must be at least {} and under 2^31, not {}", block.rows, block.stride);
+        fail<InputError>("the leading dimension must be at least {} and under 2^31, not {}", block.rows,
+                         block.stride);
     }
     if (!host_can_read(view.data)) {
-        fail<InputError>("the matrix is not in host memory: its pointer is null, invalid or a GPU's. Copy it to the host");
+        fail<InputError>(
+            "the matrix is not in host memory: its pointer is null, invalid or a GPU's. Copy it to the host");
     }
     return block;
 }
@@ -48,7 +51,9 @@ void require_square(const ConstMatrixView& view) {
 
 /// A view, with a name for messages.
 struct Viewed : MemoryMatrix {
-    Viewed(const ConstMatrixView& view, const char* name) : MemoryMatrix(stored_block(view), view.layout) { label = name; }
+    Viewed(const ConstMatrixView& view, const char* name) : MemoryMatrix(stored_block(view), view.layout) {
+        label = name;
+    }
 };
 
 void require_shape(const char* name, const ConstMatrixView& view, Index rows, Index columns) {
@@ -62,9 +67,11 @@ bool overlap(Block a, Block b) {
     if (std::less()(b.data, a.data)) {
         std::swap(a, b);
     }
-    const auto gap = static_cast<Index>(reinterpret_cast<std::uintptr_t>(b.data) - reinterpret_cast<std::uintptr_t>(a.data));
+    const auto gap = static_cast<Index>(reinterpret_cast<std::uintptr_t>(b.data) -
+                                        reinterpret_cast<std::uintptr_t>(a.data));
     const Index pitch = a.stride * size_of(a.type);
-    const bool interleaved = pitch == b.stride * size_of(b.type) && gap % pitch >= a.column_bytes() && gap % pitch + b.column_bytes() <= pitch;
+    const bool interleaved = pitch == b.stride * size_of(b.type) && gap % pitch >= a.column_bytes() &&
+                             gap % pitch + b.column_bytes() <= pitch;
     return gap < a.extent_bytes() && !interleaved;
 }
 
@@ -91,40 +98,47 @@ Report invert(const MatrixView& matrix, const Options& options) {
     return invert(job, a, {.matrix = &a, .after_verdict = true});
 }
 
-Report detail::invert_rows(Scalar type, const std::vector<const void*>& input, const std::vector<void*>& output, const Options& options) {
+Report detail::invert_rows(Scalar type, const std::vector<const void*>& input,
+                           const std::vector<void*>& output, const Options& options) {
     Job job(options);
     require_size(std::ssize(input));
     std::vector<void*> lines(input.size());
-    std::ranges::transform(input, lines.begin(), [](const void* row) { return const_cast<void*>(row); }); // NOLINT(*-const-cast): only read
+    std::ranges::transform(input, lines.begin(), [](const void* row) {
+        return const_cast<void*>(row);
+    }); // NOLINT(*-const-cast): only read
     RowsMatrix x(type, output);
     return invert(job, RowsMatrix(type, lines), {.matrix = &x, .after_verdict = true});
 }
 
-Report invert_columns(Job& job, Scalar type, Index n, const SupplyColumns<void>& supply, const ReceiveColumn<void>& receive) {
+Report invert_columns(Job& job, Scalar type, Index n, const SupplyColumns<void>& supply,
+                      const ReceiveColumn<void>& receive) {
     require_size(n);
     CallbackMatrix matrix(type, n, supply, receive);
     return invert(job, matrix, {&matrix});
 }
 
-Report detail::invert_columns(Scalar type, std::int64_t n, const SupplyColumns<void>& supply, const ReceiveColumn<void>& receive,
-                              const Options& options) {
+Report detail::invert_columns(Scalar type, std::int64_t n, const SupplyColumns<void>& supply,
+                              const ReceiveColumn<void>& receive, const Options& options) {
     Job job(options);
     return tileinv::invert_columns(job, type, n, supply, receive);
 }
 
-Report invert_batch(const MatrixView& first, std::int64_t count, std::int64_t stride, const Options& options) {
+Report invert_batch(const MatrixView& first, std::int64_t count, std::int64_t stride,
+                    const Options& options) {
     Job job(options);
     require_square(first);
     const Block block = stored_block(first);
     if (count < 1 || (count > 1 && stride < block.extent_bytes() / size_of(block.type))) {
-        fail<InputError>("a batch needs at least one member, and a stride of at least {} so that they do not overlap",
-                         block.extent_bytes() / size_of(block.type));
+        fail<InputError>(
+            "a batch needs at least one member, and a stride of at least {} so that they do not overlap",
+            block.extent_bytes() / size_of(block.type));
     }
     BatchMatrix batch(block, first.layout, count, stride);
     return invert_stack(job, batch, {&batch});
 }
 
-Report solve(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixView& x, const Options& options) {
+Report solve(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixView& x,
+             const Options& options) {
     Job job(options);
     require_square(a);
     require_shape("B", b, a.rows, b.columns);
@@ -135,7 +149,8 @@ Report solve(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixVie
     return solve(job, matrix, right, {.matrix = &solution, .after_verdict = true});
 }
 
-Report multiply(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixView& c, const Options& options) {
+Report multiply(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixView& c,
+                const Options& options) {
     Job job(options);
     require_shape("B", b, a.columns, b.columns);
     require_shape("C", c, a.rows, b.columns);

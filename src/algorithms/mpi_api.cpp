@@ -16,13 +16,16 @@ Report on_ranks(MPI_Comm communicator, const Options& options, const Operation& 
 
 } // namespace
 
-Report invert_file(MPI_Comm communicator, const std::string& a, const std::string& x, const Options& options) {
+Report invert_file(MPI_Comm communicator, const std::string& a, const std::string& x,
+                   const Options& options) {
     return on_ranks(communicator, options, [&](Job& job) { return invert_file(job, a, x); });
 }
 
-Report detail::invert_columns(MPI_Comm communicator, Scalar type, std::int64_t n, const SupplyColumns<void>& supply,
-                              const ReceiveColumn<void>& receive, const Options& options) {
-    return on_ranks(communicator, options, [&](Job& job) { return tileinv::invert_columns(job, type, n, supply, receive); });
+Report detail::invert_columns(MPI_Comm communicator, Scalar type, std::int64_t n,
+                              const SupplyColumns<void>& supply, const ReceiveColumn<void>& receive,
+                              const Options& options) {
+    return on_ranks(communicator, options,
+                    [&](Job& job) { return tileinv::invert_columns(job, type, n, supply, receive); });
 }
 
 } // namespace tileinv

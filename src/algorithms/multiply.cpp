@@ -8,13 +8,16 @@ namespace tileinv {
 namespace {
 
 /// Freivalds' check: C V against A (B V), in each row relative to that row's sum in |A| |B|.
-void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destination& c, const Workload& workload) {
+void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destination& c,
+                     const Workload& workload) {
     Factors none(0);
     Run run(job, workload, {{&a}, {.matrix = &b, .first_row = a.rows}}, c, none);
-    const auto pass = [&](int operand, const Matrix& matrix, const std::function<RowSums::Column(Index)>& column) {
+    const auto pass = [&](int operand, const Matrix& matrix,
+                          const std::function<RowSums::Column(Index)>& column) {
         RowSums sums(matrix.rows);
         run.originals().visit(operand, false, "scan", [&](Block columns, Index first) {
-            sums.add(columns, columns.type, [&](Index j) { return column(first + j); }, job.threads);
+            sums.add(
+                columns, columns.type, [&](Index j) { return column(first + j); }, job.threads);
             for (Index i = 0; i < matrix.rows; ++i) {
                 if (!std::isfinite(sums.magnitude_sum(i))) {
                     require_finite(matrix, columns, first);
@@ -33,25 +36,34 @@ void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destinati
         });
         std::optional<RowSums> found;
         const ResultCheck check{.start = [&] { found.emplace(a.rows); },
-                                .add = [&](const Tile& /*tile*/, Block columns, const Delivery::Places& places) {
-                                    found->add(columns.rows_in({0, a.rows}), job.report.type,
-                                               [&](Index j) { return RowSums::Column{1, probe_row(places(j))}; }, job.threads);
-                                }};
+                                .add =
+                                    [&](const Tile& /*tile*/, Block columns, const Delivery::Places& places) {
+                                        found->add(
+                                            columns.rows_in({0, a.rows}), job.report.type,
+                                            [&](Index j) {
+                                                return RowSums::Column{1, probe_row(places(j))};
+                                            },
+                                            job.threads);
+                                    }};
         run.compute(workload, Structure::general, check);
 
         const Scalar coarsest = is_single(job.report.type) ? job.report.type : workload.shape.type;
-        const double tiniest = is_single(coarsest) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+        const double tiniest =
+            is_single(coarsest) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
         for (Index i = 0; i < a.rows; ++i) {
             if (!std::isfinite(found->magnitude_sum(i))) {
                 refuse_too_large(workload.shape.type, job.report.type);
             }
             const double scale = 1 / std::max(expected.magnitude_sum(i), tiniest);
-            job.report.residual = std::max(job.report.residual, std::sqrt(squared_distance(found->products(i) * scale, expected.products(i) * scale) / 8));
+            job.report.residual = std::max(
+                job.report.residual,
+                std::sqrt(squared_distance(found->products(i) * scale, expected.products(i) * scale) / 8));
         }
         // The worst that rounding can do to a sum of this many terms.
         if (job.report.residual > static_cast<double>(a.columns + b.columns + 16) * unit_roundoff(coarsest)) {
             if (!job.options.force) {
-                fail<SingularError>("the product failed its check, with a relative error of {:.1e}", job.report.residual);
+                fail<SingularError>("the product failed its check, with a relative error of {:.1e}",
+                                    job.report.residual);
             }
             job.report.passed = false;
             job.report.warnings.emplace_back("written only by force: the product failed its check");

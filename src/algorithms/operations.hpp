@@ -10,7 +10,8 @@ Report invert(Job& job, const Matrix& a, const Destination& destination);
 
 /// These two may be shared among ranks.
 Report invert_file(Job& job, const std::string& a, const std::string& x);
-Report invert_columns(Job& job, Scalar type, Index n, const SupplyColumns<void>& supply, const ReceiveColumn<void>& receive);
+Report invert_columns(Job& job, Scalar type, Index n, const SupplyColumns<void>& supply,
+                      const ReceiveColumn<void>& receive);
 
 /// The operands may have any layouts.
 Report solve(Job& job, Matrix& a, Matrix& b, const Destination& x);

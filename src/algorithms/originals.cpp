@@ -18,42 +18,50 @@ constexpr Index strip_bytes = 512 * parallel_grain;
 /// Whether a stored triangle holds a finite value other than zero, off the diagonal.
 bool has_values(const Matrix& matrix, Triangle triangle) {
     bool found = false;
-    for_each_piece(matrix, {0, matrix.rows}, {0, matrix.columns}, parallel_grain, [&](Span rows, Span columns) {
-        if (found) {
-            return;
-        }
-        const Buffer buffer(rows.size(), columns.size(), matrix.type);
-        matrix.read(rows.begin, columns.begin, buffer.block(), 1);
-        for (Index j = columns.begin; j < columns.end && !found; ++j) {
-            const Span part = rows.within(triangle == Triangle::upper ? Span{0, j} : Span{j + 1, matrix.rows});
-            for (Index i = part.begin; i < part.end && !found; ++i) {
-                const Complex value = entry(buffer.block(), i - rows.begin, j - columns.begin);
-                found = value != 0.0 && std::isfinite(std::abs(value));
+    for_each_piece(
+        matrix, {0, matrix.rows}, {0, matrix.columns}, parallel_grain, [&](Span rows, Span columns) {
+            if (found) {
+                return;
             }
-        }
-    });
+            const Buffer buffer(rows.size(), columns.size(), matrix.type);
+            matrix.read(rows.begin, columns.begin, buffer.block(), 1);
+            for (Index j = columns.begin; j < columns.end && !found; ++j) {
+                const Span part =
+                    rows.within(triangle == Triangle::upper ? Span{0, j} : Span{j + 1, matrix.rows});
+                for (Index i = part.begin; i < part.end && !found; ++i) {
+                    const Complex value = entry(buffer.block(), i - rows.begin, j - columns.begin);
+                    found = value != 0.0 && std::isfinite(std::abs(value));
+                }
+            }
+        });
     return found;
 }
 
-Triangle opposite(Triangle triangle) { return triangle == Triangle::upper ? Triangle::lower : Triangle::upper; }
+Triangle opposite(Triangle triangle) {
+    return triangle == Triangle::upper ? Triangle::lower : Triangle::upper;
+}
 const char* name(Triangle triangle) { return triangle == Triangle::upper ? "upper" : "lower"; }
 
 } // namespace
 
-Triangle stored_triangle(Triangle named, Layout layout) { return layout == Layout::row_major ? opposite(named) : named; }
+Triangle stored_triangle(Triangle named, Layout layout) {
+    return layout == Layout::row_major ? opposite(named) : named;
+}
 
 bool is_the_empty_triangle(const Matrix& matrix, Triangle stored) {
     return !has_values(matrix, stored) && has_values(matrix, opposite(stored));
 }
 
 void refuse_empty_triangle(const std::string& label, Triangle named, Layout layout) {
-    fail<InputError>("the {} triangle of {} is all zero, while the other is filled: did you mean --triangle {}? It is read as {}",
+    fail<InputError>("the {} triangle of {} is all zero, while the other is filled: did you mean --triangle "
+                     "{}? It is read as {}",
                      name(named), label, name(opposite(named)), name(layout));
 }
 
 void require_shift_fits(const Options& options, const MatrixInfo& matrix) {
     if (options.shift.size() > 1 && std::ssize(options.shift) != matrix.rows) {
-        fail<InputError>("the shift has {} entries, but {} has {} rows", options.shift.size(), matrix.label, matrix.rows);
+        fail<InputError>("the shift has {} entries, but {} has {} rows", options.shift.size(), matrix.label,
+                         matrix.rows);
     }
 }
 
@@ -87,10 +95,13 @@ Block Originals::own_rows(int operand, Block block) const {
 }
 
 void Originals::restage(Index columns, const fs::path& folder) {
-    const auto is_wasteful = [&](Index chunk, Index length) { return columns < length && 4 * chunk > columns + 3 && columns % chunk != 0; };
+    const auto is_wasteful = [&](Index chunk, Index length) {
+        return columns < length && 4 * chunk > columns + 3 && columns % chunk != 0;
+    };
     for (int operand = 0; operand < std::ssize(operands_) && !is_whole(); ++operand) {
         const Matrix& matrix = source(operand);
-        if (is_wasteful(matrix.chunk_columns, matrix.columns) || (operands_[operand].filled && is_wasteful(matrix.chunk_rows, matrix.rows))) {
+        if (is_wasteful(matrix.chunk_columns, matrix.columns) ||
+            (operands_[operand].filled && is_wasteful(matrix.chunk_rows, matrix.rows))) {
             std::unique_ptr<Matrix> copied = make_temporary_matrix(matrix, folder);
             // The tiles' memory is still untouched, so the buffer takes its place in the budget.
             copy(matrix, *copied, std::min(site_->tiles().bytes() / 2, strip_bytes), plan_->readers,
@@ -122,10 +133,14 @@ Block Originals::load_whole(int operand, const char* phase) {
         return whole;
     }
     const Index chunk_bytes = matrix.chunk_rows * matrix.chunk_columns * size_of(matrix.type);
-    for_each_piece(matrix, {0, matrix.rows}, {0, matrix.columns}, std::max(strip_bytes, plan_->readers * chunk_bytes), [&](Span rows, Span columns) {
-        job_.progress(phase, 0.8 * static_cast<double>(columns.begin * matrix.rows + rows.begin * columns.size()) / static_cast<double>(matrix.rows * matrix.columns));
-        matrix.read(rows.begin, columns.begin, whole(rows, columns), plan_->readers);
-    });
+    for_each_piece(matrix, {0, matrix.rows}, {0, matrix.columns},
+                   std::max(strip_bytes, plan_->readers * chunk_bytes), [&](Span rows, Span columns) {
+                       job_.progress(phase, 0.8 *
+                                                static_cast<double>(columns.begin * matrix.rows +
+                                                                    rows.begin * columns.size()) /
+                                                static_cast<double>(matrix.rows * matrix.columns));
+                       matrix.read(rows.begin, columns.begin, whole(rows, columns), plan_->readers);
+                   });
     if (const auto filled = operands_[operand].filled) {
         mirror(whole, *filled, job_.threads);
     }
@@ -138,17 +153,21 @@ bool Originals::show(int operand, Block columns, Index first, const Visitor& vis
         return false;
     }
     std::vector<Index>& hashes = states_[operand].hashes;
-    parallel_spans(job_.threads, hashes.empty() ? 0 : columns.columns, columns.column_bytes(), [&](Span span) {
-        for (Index j = span.begin; j < span.end; ++j) {
-            hashes[first + j] = static_cast<Index>(checksum(columns.columns_in({j, j + 1}), columns.type, first + j, 1));
-        }
-    });
+    parallel_spans(
+        job_.threads, hashes.empty() ? 0 : columns.columns, columns.column_bytes(), [&](Span span) {
+            for (Index j = span.begin; j < span.end; ++j) {
+                hashes[first + j] =
+                    static_cast<Index>(checksum(columns.columns_in({j, j + 1}), columns.type, first + j, 1));
+            }
+        });
     return true;
 }
 
 bool Originals::visit(int operand, bool leave_loaded, const char* phase, const Visitor& visitor) {
     const Matrix& matrix = source(operand);
-    const auto fraction = [&](Index column) { return static_cast<double>(column) / static_cast<double>(matrix.columns); };
+    const auto fraction = [&](Index column) {
+        return static_cast<double>(column) / static_cast<double>(matrix.columns);
+    };
     if (plan_->ranks > 1) {
         const bool loaded = std::exchange(states_[operand].loaded, false);
         std::ranges::fill(states_[operand].hashes, 0);
@@ -174,8 +193,9 @@ bool Originals::visit(int operand, bool leave_loaded, const char* phase, const V
     }
 
     const auto* memory = dynamic_cast<const MemoryMatrix*>(&matrix);
-    const bool as_it_lies = memory != nullptr && matrix.type == tiling_->type() && !operands_[operand].filled &&
-                            operands_[operand].shift.empty() && !(leave_loaded && is_whole());
+    const bool as_it_lies = memory != nullptr && matrix.type == tiling_->type() &&
+                            !operands_[operand].filled && operands_[operand].shift.empty() &&
+                            !(leave_loaded && is_whole());
     const Block whole = as_it_lies ? memory->block() : is_whole() ? load_whole(operand, phase) : Block{};
     const Index most = std::max<Index>(strip_bytes / (matrix.rows * size_of(tiling_->type())), 1);
     Index step = round_up(most, matrix.chunk_columns);
@@ -185,7 +205,8 @@ bool Originals::visit(int operand, bool leave_loaded, const char* phase, const V
     }
     return std::ranges::all_of(split({0, matrix.columns}, whole.empty() ? step : 4 * most), [&](Span span) {
         job_.progress(phase, whole.empty() ? fraction(span.begin) : 0.8 + 0.2 * fraction(span.begin));
-        const Block strip = whole.empty() ? own_rows(operand, site_->tiles().columns_in({0, span.size()})) : whole.columns_in(span);
+        const Block strip = whole.empty() ? own_rows(operand, site_->tiles().columns_in({0, span.size()}))
+                                          : whole.columns_in(span);
         if (whole.empty()) {
             read(operand, span.begin, strip);
         }
@@ -198,10 +219,11 @@ void Originals::load(Index tile, Block into) const {
     const Block own = own_rows(operand, into);
     read(operand, columns.begin, own);
     const std::vector<Index>& hashes = states_[operand].hashes;
-    if (!hashes.empty() && checksum(own, own.type, columns.begin, job_.threads) !=
-                               std::accumulate(hashes.begin() + columns.begin, hashes.begin() + columns.end, std::uint64_t{0})) {
-        fail<ResourceError>("{} has changed since it was scanned, or was misread, at or after {}", source(operand).label,
-                            source(operand).position(0, columns.begin));
+    if (!hashes.empty() &&
+        checksum(own, own.type, columns.begin, job_.threads) !=
+            std::accumulate(hashes.begin() + columns.begin, hashes.begin() + columns.end, std::uint64_t{0})) {
+        fail<ResourceError>("{} has changed since it was scanned, or was misread, at or after {}",
+                            source(operand).label, source(operand).position(0, columns.begin));
     }
 }
 

@@ -19,7 +19,8 @@ struct Operand {
     std::span<const Complex> shift = {};
     Index first_row = 0; ///< of its place in the tiles
 
-    /// A square matrix with the job's triangle and shift. Refuses a triangle that is empty opposite a filled one.
+    /// A square matrix with the job's triangle and shift. Refuses a triangle that is empty opposite a filled
+    /// one.
     static Operand of(const Matrix& matrix, const Job& job);
 };
 
@@ -29,7 +30,8 @@ public:
     /// Takes whole columns, from column `first` on. Returns false to end the pass.
     using Visitor = std::function<bool(Block columns, Index first)>;
 
-    Originals(Job& job, std::vector<Operand> operands) : job_(job), operands_(std::move(operands)), states_(operands_.size()) {}
+    Originals(Job& job, std::vector<Operand> operands)
+        : job_(job), operands_(std::move(operands)), states_(operands_.size()) {}
 
     /// `plan`, `tiling` and `site` may be changed in place, as long as `forget` is then called.
     void attach(const Plan& plan, const Tiling& tiling, const Site& site);

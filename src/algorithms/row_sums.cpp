@@ -14,7 +14,8 @@ constexpr int columns_at_once = 8;
 constexpr Index rows_at_once = 4096;
 
 template <class T, class Seen>
-TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, double* planes, Index stride) {
+TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, double* planes,
+                                   Index stride) {
     std::array<const Real<T>*, columns_at_once> values{};
     std::array<RowSums::Column, columns_at_once> own{};
     for (int j = 0; j < columns_at_once; ++j) {
@@ -45,7 +46,8 @@ TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, 
                 }
                 // Within 4% of the modulus, and safe from overflow.
                 const double other = std::abs(imaginary);
-                magnitude = 0.96 * (magnitude > other ? magnitude : other) + 0.398 * (magnitude > other ? other : magnitude);
+                magnitude = 0.96 * (magnitude > other ? magnitude : other) +
+                            0.398 * (magnitude > other ? other : magnitude);
             }
             sums[8] += magnitude;
             sums[9] = sums[9] > magnitude ? sums[9] : magnitude;
@@ -91,7 +93,8 @@ void RowSums::add(Block columns, Scalar seen_as, const std::function<Column(Inde
     parallel_spans(threads, rows_, columns.columns * size_of(columns.type), [&](Span own) {
         for (const Span rows : split(own, ceil_div(own.size(), ceil_div(own.size(), rows_at_once)))) {
             for (Index j = 0; j < columns.columns; j += columns_at_once) {
-                kernel(columns(rows, {j, std::min(j + columns_at_once, columns.columns)}), &all[j], &planes_[rows.begin], stride_);
+                kernel(columns(rows, {j, std::min(j + columns_at_once, columns.columns)}), &all[j],
+                       &planes_[rows.begin], stride_);
             }
         }
     });

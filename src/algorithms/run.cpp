@@ -17,6 +17,8 @@ using Reduction = Ranks::Reduction;
 
 /// Damage that is found this often, with no headway between, is the disk's fault.
 constexpr int most_setbacks = 4;
+/// Below this, waking OpenBLAS's threads takes longer than they save.
+constexpr double flops_for_threads = 1e7;
 
 } // namespace
 
@@ -24,11 +26,13 @@ void describe(const Plan& plan, Resources& resources) {
     resources.gpus = static_cast<int>(plan.gpus.size()) * plan.ranks;
     resources.cpus = plan.cpus;
     resources.ranks = plan.ranks;
-    resources.cpu_share = static_cast<double>(std::ranges::count(plan.owners, host)) / static_cast<double>(plan.owners.size());
+    resources.cpu_share =
+        static_cast<double>(std::ranges::count(plan.owners, host)) / static_cast<double>(plan.owners.size());
     resources.tile_width = plan.width;
     resources.gemm = plan.gpus.empty() || plan.gpus[0].setup.gemm == Gemm::native ? Gemm::native : Gemm::int8;
     resources.peak_host_bytes = plan.host_bytes;
-    resources.peak_gpu_bytes = plan.gpus.empty() ? 0 : std::ranges::max(plan.gpus, {}, &Plan::Device::bytes).bytes;
+    resources.peak_gpu_bytes =
+        plan.gpus.empty() ? 0 : std::ranges::max(plan.gpus, {}, &Plan::Device::bytes).bytes;
 }
 
 void add_traffic(const Totals& totals, Resources& resources) {
@@ -39,14 +43,16 @@ void add_traffic(const Totals& totals, Resources& resources) {
     resources.network_bytes += totals.of(Lane::send);
 }
 
-Run::Run(Job& job, Workload workload, std::vector<Operand> operands, const Destination& destination, Factors& factors, Block array)
+Run::Run(Job& job, Workload workload, std::vector<Operand> operands, const Destination& destination,
+         Factors& factors, Block array)
     : job_(job), factors_(factors), array_(array), delivery_(job, destination), originals_(job, operands) {
     for (const Operand& operand : operands) {
         reader_bytes_ = std::max(reader_bytes_, operand.matrix->buffer_bytes);
     }
     // An earlier run's partial output is of use as long as its store is there.
     const fs::path store = delivery_.has_file() ? delivery_.store_path(0, job.ranks.rank) : "";
-    const bool has_store = !store.empty() && job.ranks.reduced(Reduction::max, Index{fs::exists(store) ? 1 : 0}) != 0;
+    const bool has_store =
+        !store.empty() && job.ranks.reduced(Reduction::max, Index{fs::exists(store) ? 1 : 0}) != 0;
     delivery_.keep_partial(has_store);
     reads_files_ = delivery_.has_file() && !is_in_ram(folder_of(delivery_.needs()[0].path));
     workload_.checkpoint = job.options.checkpoint || has_store;
@@ -81,13 +87,17 @@ void Run::settle() {
     tiling_.emplace(workload_.shape, plan().width);
     job_.ranks.together([&] {
         if (plan().stores) {
-            const Index bytes = Store::bytes_for(*tiling_, Checkpoints::contents(workload_.sweeps(*tiling_), *tiling_, plan(), job_.ranks.rank));
+            const Index bytes =
+                Store::bytes_for(*tiling_, Checkpoints::contents(workload_.sweeps(*tiling_), *tiling_, plan(),
+                                                                 job_.ranks.rank));
             std::vector<DiskNeed> needs = job_.ranks.rank == 0 ? delivery_.needs() : std::vector<DiskNeed>{};
             needs.push_back({"scratch", delivery_.store_path(0, job_.ranks.rank), bytes});
             require_space(needs);
-            if (is_in_ram(delivery_.scratch_folder()) && needs.back().missing_bytes() + plan().host_bytes > available_memory()) {
-                fail<ResourceError>("{} is in memory, which has no room for {} of scratch: put --scratch on a disk",
-                                    delivery_.scratch_folder().string(), format_bytes(bytes));
+            if (is_in_ram(delivery_.scratch_folder()) &&
+                needs.back().missing_bytes() + plan().host_bytes > available_memory()) {
+                fail<ResourceError>(
+                    "{} is in memory, which has no room for {} of scratch: put --scratch on a disk",
+                    delivery_.scratch_folder().string(), format_bytes(bytes));
             }
         }
         site_.emplace(plan(), *tiling_, job_.ranks.rank, array_, placement_.gpus);
@@ -115,9 +125,10 @@ void Run::finish_starting() {
 void Run::find_checkpoint() {
     if (hashes_ && !checkpoints_) {
         const Options& options = job_.options;
-        const std::string choices = fmt::format("{} {} {} {} {} {}", name(options.structure), options.tile_width.value_or(0),
-                                                name(delivery_.matrix().type), name(delivery_.matrix().layout),
-                                                workload_.shape.operands.size(), job_.ranks.count);
+        const std::string choices =
+            fmt::format("{} {} {} {} {} {}", name(options.structure), options.tile_width.value_or(0),
+                        name(delivery_.matrix().type), name(delivery_.matrix().layout),
+                        workload_.shape.operands.size(), job_.ranks.count);
         const std::uint64_t hash = checksum(std::as_bytes(std::span(choices)), originals_.hash());
         checkpoints_.emplace(job_, delivery_.store_path(hash, job_.ranks.rank), hash, factors_.pivots);
     }
@@ -164,7 +175,8 @@ void Run::compute(Workload workload, Structure structure, const ResultCheck& che
     delivery_.finish_reserving(plan().resident);
     if (checkpoints_) {
         checkpoints_->open(sweeps_, *tiling_, plan(), structure);
-        job_.report.scratch_bytes = job_.ranks.reduced(Reduction::sum, static_cast<Index>(fs::file_size(checkpoints_->path())));
+        job_.report.scratch_bytes =
+            job_.ranks.reduced(Reduction::sum, static_cast<Index>(fs::file_size(checkpoints_->path())));
     }
     describe(plan(), job_.report);
     job_.book(&Seconds::scan);
@@ -181,7 +193,8 @@ void Run::compute(Workload workload, Structure structure, const ResultCheck& che
             originals_.forget();
         }
     }
-    job_.ranks.reduce(Reduction::sum, std::span(reinterpret_cast<double*>(factors_.pivots.values.data()), 2 * factors_.pivots.values.size()));
+    job_.ranks.reduce(Reduction::sum, std::span(reinterpret_cast<double*>(factors_.pivots.values.data()),
+                                                2 * factors_.pivots.values.size()));
     job_.book(&Seconds::compute);
 }
 
@@ -198,6 +211,8 @@ void Run::go_from(Checkpoint from) {
     std::optional<BlasThreads> blas_threads;
     if (job_.engine() != nullptr) {
         blas_threads.emplace(plan().blas_threads());
+    } else if (workload_.flops < flops_for_threads) {
+        blas_threads.emplace(1, true);
     }
     if (plan().is_inline) {
         job_.progress("compute", 0);
@@ -207,21 +222,27 @@ void Run::go_from(Checkpoint from) {
     }
 
     const Simulation rest = simulate(workload_, placement_.machine, plan(), from);
-    const double all_flops = from > Checkpoint{} ? simulate(workload_, placement_.machine, plan()).totals.flops : rest.totals.flops;
+    const double all_flops = from > Checkpoint{}
+                                 ? simulate(workload_, placement_.machine, plan()).totals.flops
+                                 : rest.totals.flops;
     const double skipped = 1 - rest.totals.flops / all_flops;
     if (job_.report.expected_seconds == 0 && skipped > 0) {
         job_.notify(fmt::format("resuming from the checkpoint, {:.0f}% of the way through", 100 * skipped));
     }
-    job_.report.resumed_fraction = job_.report.expected_seconds == 0 ? skipped : std::min(skipped, job_.report.resumed_fraction);
+    job_.report.resumed_fraction =
+        job_.report.expected_seconds == 0 ? skipped : std::min(skipped, job_.report.resumed_fraction);
     job_.report.expected_seconds = rest.seconds;
 
     Totals totals;
     {
         const std::shared_ptr<void> connection = job_.ranks.connect();
         job_.ranks.together([&] {
-            const auto poll = [&](double flops) { job_.progress("compute", std::min(skipped + flops * plan().ranks / all_flops, 1.0)); };
-            const auto executor = make_starpu_executor({*job_.engine(), placement_.gpus, plan().cpu_workers(), plan().streams,
-                                                        plan().ranks > 1, poll, job_.trace()});
+            const auto poll = [&](double flops) {
+                job_.progress("compute", std::min(skipped + flops * plan().ranks / all_flops, 1.0));
+            };
+            const auto executor =
+                make_starpu_executor({*job_.engine(), placement_.gpus, plan().cpu_workers(), plan().streams,
+                                      plan().ranks > 1, poll, job_.trace()});
             submit_sweeps(sweeps_, from, {plan(), *tiling_, *executor, &bindings});
             totals = executor->finish();
         });
@@ -236,7 +257,8 @@ void Run::go_from(Checkpoint from) {
     // Some network file systems let one node's writes undo another's on the same page.
     if (plan().ranks > 1 && delivery_.has_file()) {
         job_.ranks.together([&] { delivery_.sync(); });
-        reread_output({from.sweep + 1 == std::ssize(sweeps_) ? from.position : results.begin, results.end}, false);
+        reread_output({from.sweep + 1 == std::ssize(sweeps_) ? from.position : results.begin, results.end},
+                      false);
     }
 }
 
@@ -244,14 +266,17 @@ void Run::reread_output(Span positions, bool add_to_check) {
     const Matrix& output = delivery_.matrix();
     for (const Span round : split(positions, plan().ranks)) {
         job_.ranks.together([&] {
-            job_.progress("reread", static_cast<double>(round.begin - positions.begin) / static_cast<double>(positions.size()));
-            const Index tile = round.begin + (job_.ranks.rank + plan().ranks - plan().rank_of(round.begin)) % plan().ranks;
+            job_.progress("reread", static_cast<double>(round.begin - positions.begin) /
+                                        static_cast<double>(positions.size()));
+            const Index tile =
+                round.begin + (job_.ranks.rank + plan().ranks - plan().rank_of(round.begin)) % plan().ranks;
             if (tile >= round.end) {
                 return;
             }
             const Block block = site_->spare_block(tile);
             delivery_.read_back(block, places_of(tile));
-            const std::uint64_t found = checksum(block.rows_in({0, output.rows}), output.type, 0, job_.threads);
+            const std::uint64_t found =
+                checksum(block.rows_in({0, output.rows}), output.type, 0, job_.threads);
             if (checkpoints_) {
                 checkpoints_->verify_output(tile, found);
             } else if (found != output_checksums_[tile]) {
@@ -302,7 +327,8 @@ void Run::publish() {
         }
     } else if (delivery_.waits()) {
         const Span results = sweeps_.back().tiles(*tiling_);
-        for (Index tile = results.begin; tile < results.end && (*tiling_)[tile].operand != probes_operand; ++tile) {
+        for (Index tile = results.begin; tile < results.end && (*tiling_)[tile].operand != probes_operand;
+             ++tile) {
             delivery_.write(site_->spare_block(tile), places_of(tile));
         }
     }
@@ -317,7 +343,8 @@ void Run::discard_work() {
     checkpoints_->discard();
     // An earlier try may have had more ranks.
     std::error_code ignored;
-    for (int rank = job_.ranks.count; delivery_.has_file() && job_.ranks.rank == 0 && fs::remove(delivery_.store_path(0, rank), ignored);) {
+    for (int rank = job_.ranks.count; delivery_.has_file() && job_.ranks.rank == 0 &&
+                                      fs::remove(delivery_.store_path(0, rank), ignored);) {
         ++rank;
     }
 }

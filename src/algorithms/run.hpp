@@ -19,7 +19,8 @@ struct ResultCheck {
 class Run final : TileIo {
 public:
     /// `array` is the caller's, if the workload is in place.
-    Run(Job& job, Workload workload, std::vector<Operand> operands, const Destination& destination, Factors& factors, Block array = {});
+    Run(Job& job, Workload workload, std::vector<Operand> operands, const Destination& destination,
+        Factors& factors, Block array = {});
     /// A run that failed for lack of resources, or was cancelled, leaves its checkpoint behind.
     ~Run() override;
 
@@ -50,7 +51,9 @@ private:
     void keep(Index sweep, Index tile, Block from) override { checkpoints_->keep(sweep, tile, from); }
     void check(Index tile, Block result) override { check_->add((*tiling_)[tile], result, places_of(tile)); }
     void deliver(Index tile, Block result) override;
-    std::span<Index> swaps(Index panel) override { return factors_.pivots.rows_of((*tiling_)[panel].columns); }
+    std::span<Index> swaps(Index panel) override {
+        return factors_.pivots.rows_of((*tiling_)[panel].columns);
+    }
 
     Job& job_;
     Factors& factors_;

@@ -18,14 +18,16 @@ template <class R>
 TILEINV_VECTORIZED double largest_magnitude(const R* values, Index count) {
     Bits<R> largest = 0;
     for (Index i = 0; i < count; ++i) {
-        largest = std::max<Bits<R>>(largest, std::bit_cast<Bits<R>>(values[i]) & std::numeric_limits<Bits<R>>::max());
+        largest = std::max<Bits<R>>(largest,
+                                    std::bit_cast<Bits<R>>(values[i]) & std::numeric_limits<Bits<R>>::max());
     }
     return std::bit_cast<R>(largest);
 }
 
 /// Σ keyᵢ hash(aᵢ). Times the column's key, it is the same for an entry and its mirror image.
 template <class T>
-TILEINV_VECTORIZED std::uint64_t keyed_hash(const Real<T>* values, const std::uint64_t* keys, Span rows, Real<T> imaginary_sign) {
+TILEINV_VECTORIZED std::uint64_t keyed_hash(const Real<T>* values, const std::uint64_t* keys, Span rows,
+                                            Real<T> imaginary_sign) {
     const auto hash = [](Real<T> value) {
         const auto bits = static_cast<std::uint64_t>(std::bit_cast<Bits<Real<T>>>(value + 0)); // -0 becomes 0
         return bits ^ (bits >> 32);
@@ -63,11 +65,12 @@ void require_finite(const Matrix& matrix, Block columns, Index first) {
                 continue;
             }
             const bool narrowed = is_single(columns.type) && !is_single(matrix.type);
-            const char* what = is_missing(value.real())
-                                   ? "a missing value (its fill value or R's NA, or never written or out of its valid range)"
-                               : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
-                               : narrowed ? "Inf, or a value too large for single precision,"
-                                          : "Inf";
+            const char* what =
+                is_missing(value.real())
+                    ? "a missing value (its fill value or R's NA, or never written or out of its valid range)"
+                : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
+                : narrowed ? "Inf, or a value too large for single precision,"
+                           : "Inf";
             fail<InputError>("{} holds {} at {}", matrix.label, what, matrix.position(i, first + j));
         }
     }
@@ -83,7 +86,8 @@ Scan::Scan(const Matrix& matrix, Kind kind)
 
 bool Scan::add(Block columns, Index first, int threads) {
     complex_ = is_complex(columns.type);
-    if (kind_ == Kind::maybe_definite && !may_be_definite(columns.rows_in({first, first + columns.columns}))) {
+    if (kind_ == Kind::maybe_definite &&
+        !may_be_definite(columns.rows_in({first, first + columns.columns}))) {
         return false;
     }
     std::vector<double> largest(columns.columns);
@@ -94,8 +98,9 @@ bool Scan::add(Block columns, Index first, int threads) {
                 const auto* values = columns.column<Real<T>>(j);
                 largest[j] = largest_magnitude(values, columns.rows * parts_of(columns.type));
                 if (const Index own = first + j; kind_ == Kind::maybe_definite) {
-                    asymmetry += keys_[own] * (keyed_hash<T>(values, keys_.data(), {own + 1, columns.rows}, 1) -
-                                               keyed_hash<T>(values, keys_.data(), {0, own}, -1));
+                    asymmetry +=
+                        keys_[own] * (keyed_hash<T>(values, keys_.data(), {own + 1, columns.rows}, 1) -
+                                      keyed_hash<T>(values, keys_.data(), {0, own}, -1));
                 }
             }
         });
@@ -106,9 +111,15 @@ bool Scan::add(Block columns, Index first, int threads) {
             require_finite(matrix_, columns.columns_in({j, j + 1}), first + j);
         }
         zero_column_ = largest[j] == 0 ? std::min(zero_column_, first + j) : zero_column_;
-        column_scales[first + j] = scale_for(kind_ == Kind::general ? largest[j] : std::sqrt(std::abs(entry(columns, first + j, j))));
+        column_scales[first + j] = scale_for(
+            kind_ == Kind::general ? largest[j] : std::sqrt(std::abs(entry(columns, first + j, j))));
     }
-    sums_.add(columns, columns.type, [&](Index j) { return RowSums::Column{column_scales[first + j], probe_row(first + j)}; }, threads);
+    sums_.add(
+        columns, columns.type,
+        [&](Index j) {
+            return RowSums::Column{column_scales[first + j], probe_row(first + j)};
+        },
+        threads);
     return true;
 }
 
@@ -134,7 +145,8 @@ double Scan::norm() const {
 
 std::string Scan::zero_line() const {
     const auto line = [&](bool stored_row, Index index) {
-        return fmt::format("{} {} (counting from 0)", stored_row == (matrix_.layout == Layout::column_major) ? "row" : "column", index);
+        return fmt::format("{} {} (counting from 0)",
+                           stored_row == (matrix_.layout == Layout::column_major) ? "row" : "column", index);
     };
     if (zero_column_ < matrix_.columns) {
         return line(false, zero_column_);
@@ -150,7 +162,9 @@ std::string Scan::zero_line() const {
 // Vᴴ A V is Hermitian if A is. Its diagonal is left out of the size, since it grows with A's trace.
 double Scan::relative_asymmetry() const {
     const int count = complex_ ? 4 : 8;
-    const auto value = [&](const ProbeRow& row, Index p) { return complex_ ? Complex(row[2 * p], row[2 * p + 1]) : Complex(row[p]); };
+    const auto value = [&](const ProbeRow& row, Index p) {
+        return complex_ ? Complex(row[2 * p], row[2 * p + 1]) : Complex(row[p]);
+    };
     std::array<std::array<Complex, 8>, 8> gram{};
     for (Index i = 0; i < matrix_.rows; ++i) {
         const ProbeRow left = probe_row(i);

@@ -8,17 +8,18 @@ namespace {
 
 ProbeRow row_of(Block probes, Index row) {
     ProbeRow values{};
-    copy(probes.rows_in({row, row + 1}), Block::packed(values.data(), 1, probes.columns, scalar_with(is_complex(probes.type), false)));
+    copy(probes.rows_in({row, row + 1}),
+         Block::packed(values.data(), 1, probes.columns, scalar_with(is_complex(probes.type), false)));
     return values;
 }
 
-/// Beside B, the sweeps solve for the probes themselves. That gives the residual and the condition number that
-/// an inverse would have, so a singular matrix is refused even if B happens to lie in its range.
+/// Beside B, the sweeps solve for the probes themselves. That gives the residual and the condition number
+/// that an inverse would have, so a singular matrix is refused even if B happens to lie in its range.
 class SolveCheck {
 public:
     SolveCheck(Job& job, Factors& factors, Index n, Scalar type)
-        : job_(job), factors_(factors), n_(n), right_(n, 8 / parts_of(type), type), solved_(n, 8 / parts_of(type), type),
-          probes_(right_.block()) {
+        : job_(job), factors_(factors), n_(n), right_(n, 8 / parts_of(type), type),
+          solved_(n, 8 / parts_of(type), type), probes_(right_.block()) {
         fill_zero(right_.block());
     }
 
@@ -29,21 +30,27 @@ public:
         const Block right = right_.block();
         for (Index i = 0; i < n_; ++i) {
             ProbeRow values = probe_row(i) * (1 / factors_.scan->row_scales[i]);
-            copy(Block::packed(values.data(), 1, right.columns, scalar_with(is_complex(right.type), false)), right.rows_in({i, i + 1}));
+            copy(Block::packed(values.data(), 1, right.columns, scalar_with(is_complex(right.type), false)),
+                 right.rows_in({i, i + 1}));
         }
     }
 
     ResultCheck of_tiles() {
         return {.start = [this] { solution_.emplace(n_); },
-                .add = [this](const Tile& tile, Block columns, const Delivery::Places& places) {
-                    if (tile.operand == probes_operand) {
-                        copy(columns, solved_.block().columns_in(tile.columns));
-                        return;
-                    }
-                    solution_->add(columns, job_.report.type, [&](Index j) {
-                        return RowSums::Column{factors_.right_scan->column_scales[places(j)], probe_row(places(j))};
-                    }, job_.threads);
-                }};
+                .add =
+                    [this](const Tile& tile, Block columns, const Delivery::Places& places) {
+                        if (tile.operand == probes_operand) {
+                            copy(columns, solved_.block().columns_in(tile.columns));
+                            return;
+                        }
+                        solution_->add(
+                            columns, job_.report.type,
+                            [&](Index j) {
+                                return RowSums::Column{factors_.right_scan->column_scales[places(j)],
+                                                       probe_row(places(j))};
+                            },
+                            job_.threads);
+                    }};
     }
 
     /// Multiplies A by both solutions.
@@ -54,10 +61,13 @@ public:
         originals.forget();
         originals.visit(0, false, "check", [&](Block columns, Index first) {
             const auto times = [&](RowSums& sums, const std::function<ProbeRow(Index)>& row) {
-                sums.add(columns, columns.type, [&](Index j) {
-                    const double scale = scan.column_scales[first + j];
-                    return RowSums::Column{scale, row(first + j) * (1 / scale)};
-                }, job_.threads);
+                sums.add(
+                    columns, columns.type,
+                    [&](Index j) {
+                        const double scale = scan.column_scales[first + j];
+                        return RowSums::Column{scale, row(first + j) * (1 / scale)};
+                    },
+                    job_.threads);
             };
             times(of_b, [&](Index i) { return solution_->products(i); });
             times(of_probes, [&](Index i) { return row_of(solved_.block(), i); });
@@ -80,7 +90,8 @@ public:
             error += squared_distance(of_b.products(i) * (scan.row_scales[i] * unit), wanted);
             size += sum_of_squares(wanted);
             probes_error += squared_distance(of_probes.products(i) * scan.row_scales[i], probe_row(i));
-            inverse_norm = std::max(inverse_norm, sum_of_squares(row_of(solved_.block(), i) * (1 / scan.column_scales[i])));
+            inverse_norm = std::max(inverse_norm,
+                                    sum_of_squares(row_of(solved_.block(), i) * (1 / scan.column_scales[i])));
         }
         job_.report.residual = std::sqrt((size > 0 ? error / size : error) + probes_error / 8);
         job_.report.condition = std::sqrt(inverse_norm / 8) * scan.norm();
@@ -100,25 +111,31 @@ void solve_in_run(Job& job, const Matrix& a, const Matrix& b, const Destination&
     Factors factors(a.rows);
     SolveCheck check(job, factors, a.rows, type);
     const ResultCheck of_tiles = check.of_tiles();
-    const auto workload = [&](Structure structure) { return solution(a.rows, b.columns, type, structure, factors); };
+    const auto workload = [&](Structure structure) {
+        return solution(a.rows, b.columns, type, structure, factors);
+    };
     Run run(job, workload(job.options.structure), {Operand::of(a, job), {&b}, {&check.probes()}}, x, factors);
     Originals& originals = run.originals();
     const auto scan_right = [&] {
         Scan& scan = factors.right_scan.emplace(b, Scan::Kind::general);
-        originals.visit(1, true, "scan", [&](Block columns, Index first) { return scan.add(columns, first, job.threads); });
+        originals.visit(1, true, "scan",
+                        [&](Block columns, Index first) { return scan.add(columns, first, job.threads); });
         scan.finish(job.ranks);
     };
     guarding_checkpoint(run, scan_right);
     factor_and_publish(job, run, a, factors,
-                       {.compute = [&](Structure structure) {
-                            check.make_probes();
-                            originals.visit(probes_operand, true, "scan", [](Block, Index) { return true; });
-                            run.compute(workload(structure), structure, of_tiles);
-                        },
-                        .restore = [&] {
-                            originals.forget();
-                            scan_right();
-                        },
+                       {.compute =
+                            [&](Structure structure) {
+                                check.make_probes();
+                                originals.visit(probes_operand, true, "scan",
+                                                [](Block, Index) { return true; });
+                                run.compute(workload(structure), structure, of_tiles);
+                            },
+                        .restore =
+                            [&] {
+                                originals.forget();
+                                scan_right();
+                            },
                         .measure = [&] { check.measure(originals); }});
 }
 

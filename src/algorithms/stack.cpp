@@ -24,7 +24,8 @@ constexpr Index gpu_library_bytes = Index{128} << 20;
 class Stack {
 public:
     Stack(Job& job, const Matrix& stack, Matrix& results, Scalar type)
-        : outcomes(job), job_(job), stack_(stack), results_(results), type_(type), n_(stack.rows), check_(n_) {}
+        : outcomes(job), job_(job), stack_(stack), results_(results), type_(type), n_(stack.rows),
+          check_(n_) {}
 
     Outcomes outcomes;
 
@@ -35,7 +36,9 @@ public:
     void process(Span members, int threads, const std::function<void(Block)>& invert) {
         const Buffer buffer(n_, n_ * members.size(), type_);
         const Buffer notes(8 * check_.note_length() * members.size());
-        const auto notes_of = [&](Index j) { return reinterpret_cast<double*>(notes.data()) + j * check_.note_length(); };
+        const auto notes_of = [&](Index j) {
+            return reinterpret_cast<double*>(notes.data()) + j * check_.note_length();
+        };
         const auto member = [&](Index j) { return buffer.block().columns_in({j * n_, (j + 1) * n_}); };
         std::vector<char> good(members.size());
         stack_.read(0, members.begin * n_, buffer.block(), threads);
@@ -50,8 +53,10 @@ public:
             std::vector<Index> failed;
             for (Index j = own.begin; j < own.end; ++j) {
                 const MemberFigures figures = check_.finish(member(j), notes_of(j), results_.type);
-                if (good[j] != 0 && figures.residual < largest_residual && figures.condition < largest_condition) {
-                    worst = {std::max(worst.residual, figures.residual), std::max(worst.condition, figures.condition)};
+                if (good[j] != 0 && figures.residual < largest_residual &&
+                    figures.condition < largest_condition) {
+                    worst = {std::max(worst.residual, figures.residual),
+                             std::max(worst.condition, figures.condition)};
                 } else {
                     failed.push_back(members.begin + j);
                     good[j] = static_cast<char>(give_up(member(j)));
@@ -96,7 +101,9 @@ private:
 
     /// Returns whether the member is still to be written.
     bool give_up(Block member) const {
-        dispatch(member.type, [&]<class T>(T) { std::fill_n(member.column<T>(0), n_ * n_, convert<T>(Complex(NAN, NAN))); });
+        dispatch(member.type, [&]<class T>(T) {
+            std::fill_n(member.column<T>(0), n_ * n_, convert<T>(Complex(NAN, NAN)));
+        });
         return job_.options.force;
     }
 
@@ -136,41 +143,49 @@ Index members_in(Index bytes, const Stack& stack, const Matrix& matrix, const Op
     const Index least = at_once * (chunk * stack.member_bytes() + matrix.buffer_bytes);
     const Index budget = static_cast<Index>(options.host_memory.value_or(std::numeric_limits<Index>::max()));
     if (least > budget) {
-        fail<ResourceError>("{} of host memory is too little for this stack: the smallest budget that works is --host-memory {}M, "
+        fail<ResourceError>("{} of host memory is too little for this stack: the smallest budget that works "
+                            "is --host-memory {}M, "
                             "unless h5repack makes its chunks smaller",
                             format_bytes(budget), ceil_div(least, Index{1} << 20));
     }
-    return std::max<Index>(std::min(bytes, budget / at_once - matrix.buffer_bytes) / stack.member_bytes() / chunk, 1) * chunk;
+    return std::max<Index>(
+               std::min(bytes, budget / at_once - matrix.buffer_bytes) / stack.member_bytes() / chunk, 1) *
+           chunk;
 }
 
 void invert_on_cpus(Job& job, Stack& stack, const Matrix& matrix) {
     const Index n = matrix.rows;
     const Index least = matrix.chunk_columns / n * stack.member_bytes() + matrix.buffer_bytes;
     const auto fitting = static_cast<Index>(job.options.host_memory.value_or(least * job.threads) / least);
-    const auto threads = static_cast<int>(std::clamp<Index>(std::min(fitting, job.report.count * stack.member_bytes() / cached_bytes), 1, job.threads));
+    const auto threads = static_cast<int>(std::clamp<Index>(
+        std::min(fitting, job.report.count * stack.member_bytes() / cached_bytes), 1, job.threads));
     const Index step = members_in(cached_bytes, stack, matrix, job.options, threads);
     const BlasThreads one(1);
     const std::thread::id caller = std::this_thread::get_id();
     parallel_for(threads, ceil_div(job.report.count, step), [&](Index piece) {
         if (std::this_thread::get_id() == caller) {
-            job.progress("compute", static_cast<double>(piece * step) / static_cast<double>(job.report.count));
+            job.progress("compute",
+                         static_cast<double>(piece * step) / static_cast<double>(job.report.count));
         }
-        stack.process(Span{piece * step, (piece + 1) * step}.within({0, job.report.count}), 1, [&](Block members) {
-            const auto blas = make_cpu_blas();
-            for (Index first = 0; first < members.columns; first += n) {
-                invert_member(*blas, members.columns_in({first, first + n}));
-            }
-        });
+        stack.process(Span{piece * step, (piece + 1) * step}.within({0, job.report.count}), 1,
+                      [&](Block members) {
+                          const auto blas = make_cpu_blas();
+                          for (Index first = 0; first < members.columns; first += n) {
+                              invert_member(*blas, members.columns_in({first, first + n}));
+                          }
+                      });
     });
 }
 
 void invert_on_gpu(Job& job, Stack& stack, const Matrix& matrix, Accelerator& gpu, Scalar type) {
     const Index n = matrix.rows;
-    const Index budget = gpu.survey(type, static_cast<Index>(job.options.gpu_memory.value_or(Index{1} << 60))).memory;
+    const Index budget =
+        gpu.survey(type, static_cast<Index>(job.options.gpu_memory.value_or(Index{1} << 60))).memory;
     const Index member_bytes = 2 * stack.member_bytes();
     const Index fitting = (budget - gpu_library_bytes) / member_bytes;
     if (fitting < 1) {
-        fail<ResourceError>("{} of GPU memory is too little for this stack: the smallest budget that works is --gpu-memory {}M",
+        fail<ResourceError>("{} of GPU memory is too little for this stack: the smallest budget that works "
+                            "is --gpu-memory {}M",
                             format_bytes(budget), ceil_div(gpu_library_bytes + member_bytes, Index{1} << 20));
     }
     // cuBLAS keeps A X - I small, so it is given the transposes.
@@ -184,9 +199,12 @@ void invert_on_gpu(Job& job, Stack& stack, const Matrix& matrix, Accelerator& gp
         });
     };
     job.report.gpus = 1;
-    for (const Span piece : split({0, job.report.count}, members_in(gpu_piece_bytes, stack, matrix, job.options, 1))) {
+    for (const Span piece :
+         split({0, job.report.count}, members_in(gpu_piece_bytes, stack, matrix, job.options, 1))) {
         job.progress("compute", static_cast<double>(piece.begin) / static_cast<double>(job.report.count));
-        job.report.peak_gpu_bytes = std::max<Index>(static_cast<Index>(job.report.peak_gpu_bytes), gpu_library_bytes + std::min(fitting, piece.size()) * member_bytes);
+        job.report.peak_gpu_bytes =
+            std::max<Index>(static_cast<Index>(job.report.peak_gpu_bytes),
+                            gpu_library_bytes + std::min(fitting, piece.size()) * member_bytes);
         stack.process(piece, job.threads, [&](Block members) {
             transpose_all(members);
             for (const Span columns : split({0, members.columns}, fitting * n)) {
@@ -215,7 +233,8 @@ Report invert_stack(Job& job, const Matrix& matrix, const Destination& destinati
     job.report.count = matrix.columns / n;
     require_shift_fits(options, matrix);
     if (options.structure == Structure::positive_definite || options.checkpoint) {
-        fail<InputError>("a stack's members take the general path, without a checkpoint: leave out --structure and --checkpoint");
+        fail<InputError>("a stack's members take the general path, without a checkpoint: leave out "
+                         "--structure and --checkpoint");
     }
     Delivery delivery(job, destination);
     delivery.start_reserving();
@@ -232,7 +251,10 @@ Report invert_stack(Job& job, const Matrix& matrix, const Destination& destinati
         }
     } else {
         const auto turn = engine->take_turn();
-        const bool wanted = options.gpus ? *options.gpus > 0 : gpu_ends_sooner(flops, static_cast<double>(n * matrix.columns * size_of(type)), job.threads);
+        const bool wanted =
+            options.gpus ? *options.gpus > 0
+                         : gpu_ends_sooner(flops, static_cast<double>(n * matrix.columns * size_of(type)),
+                                           job.threads);
         const Accelerators gpus = wanted ? engine->accelerators() : Accelerators{};
         require_gpus(options, std::ssize(gpus));
         gpus.empty() ? invert_on_cpus(job, stack, matrix) : invert_on_gpu(job, stack, matrix, *gpus[0], type);

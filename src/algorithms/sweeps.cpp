@@ -12,21 +12,24 @@ using Panels = Sweep::Panels;
 using Scales = std::vector<double> Scan::*;
 
 /// Scales a tile's stored part: its rows by some of A's scales, and its columns by `column_scale(j)`.
-Codelet scaling(const Tile& tile, Part part, const Factors& factors, Scales rows, std::function<double(Index)> column_scale) {
+Codelet scaling(const Tile& tile, Part part, const Factors& factors, Scales rows,
+                std::function<double(Index)> column_scale) {
     return {"scale", Work{.entries = 2 * tile.rows.size() * tile.columns.size()},
             [=, &factors, column_scale = std::move(column_scale)](Blas& blas, Block /*panel*/, Block block) {
                 std::vector<double> columns(tile.columns.size());
                 for (Index j = 0; j < block.columns; ++j) {
                     columns[j] = column_scale(tile.columns.begin + j);
                 }
-                blas.scale(part, block.rows_in(tile.rows), std::span(*factors.scan.*rows).subspan(tile.rows.begin), columns);
+                blas.scale(part, block.rows_in(tile.rows),
+                           std::span(*factors.scan.*rows).subspan(tile.rows.begin), columns);
             }};
 }
 
 /// A becomes R A C. On the positive-definite path R = C, so this also turns the scaled inverse into A's.
 Sweep::Step scale(const Tiling& tiles, Part part, const Factors& factors) {
     return [&, part](Index j) {
-        return scaling(tiles[j], part, factors, &Scan::row_scales, [&](Index column) { return factors.scan->column_scales[column]; });
+        return scaling(tiles[j], part, factors, &Scan::row_scales,
+                       [&](Index column) { return factors.scan->column_scales[column]; });
     };
 }
 
@@ -43,7 +46,8 @@ Sweep::Step scale_right(const Tiling& tiles, const Factors& factors, bool back) 
     return [&, back](Index j) {
         return scaling(tiles[j], Part::all, factors, back ? &Scan::column_scales : &Scan::row_scales,
                        [&, back, probes = tiles[j].operand == probes_operand](Index column) {
-                           return probes ? 1 : std::pow(factors.right_scan->column_scales[column], back ? -1 : 1);
+                           return probes ? 1
+                                         : std::pow(factors.right_scan->column_scales[column], back ? -1 : 1);
                        });
     };
 }
@@ -70,7 +74,8 @@ Sweep factor_definite(const Tiling& tiles, Factors& factors) {
     return {.panels = Panels::earlier,
             .before = scale(tiles, Part::lower, factors),
             .own = [&, n](Index j) { return cholesky::factor(n, tiles[j].columns, factors.pivots); },
-            .apply = [&, n](Index k, Index j) { return cholesky::eliminate(n, tiles[k].columns, tiles[j].columns); }};
+            .apply = [&, n](Index k,
+                            Index j) { return cholesky::eliminate(n, tiles[k].columns, tiles[j].columns); }};
 }
 
 Sweeps invert_definite(const Tiling& tiles, Factors& factors, int threads) {
@@ -80,15 +85,20 @@ Sweeps invert_definite(const Tiling& tiles, Factors& factors, int threads) {
         {.panels = Panels::earlier,
          .descending = true,
          .own = [&, n](Index j) { return cholesky::invert(n, tiles[j].columns); },
-         .apply = [&, n](Index k, Index j) { return cholesky::apply_inverse(n, tiles[k].columns, tiles[j].columns); }},
+         .apply = [&, n](Index k,
+                         Index j) { return cholesky::apply_inverse(n, tiles[k].columns, tiles[j].columns); }},
         {.panels = Panels::later,
          .own = [&, n](Index j) { return cholesky::square(n, tiles[j].columns); },
-         .apply = [&, n](Index k, Index j) { return cholesky::apply_adjoint(n, tiles[k].columns, tiles[j].columns); },
+         .apply = [&, n](Index k,
+                         Index j) { return cholesky::apply_adjoint(n, tiles[k].columns, tiles[j].columns); },
          .after = scale(tiles, Part::lower, factors)},
         {.panels = Panels::earlier,
          .on_host = true,
          .own = [&, threads](Index j) { return cholesky::mirror_diagonal(tiles[j].columns, threads); },
-         .apply = [&, threads](Index k, Index j) { return cholesky::mirror_panel(tiles[k].columns, tiles[j].columns, threads); }},
+         .apply =
+             [&, threads](Index k, Index j) {
+                 return cholesky::mirror_panel(tiles[k].columns, tiles[j].columns, threads);
+             }},
     };
 }
 
@@ -105,7 +115,8 @@ Sweeps solve_general(const Tiling& tiles, Factors& factors) {
         {.panels = Panels::all, .before = scale_right(tiles, factors, false), .apply = eliminate},
         {.panels = Panels::all,
          .descending = true,
-         .apply = [&](Index k, Index j) { return lu::back_substitute(tiles[k].columns, tiles[j].columns.size()); },
+         .apply = [&](Index k,
+                      Index j) { return lu::back_substitute(tiles[k].columns, tiles[j].columns.size()); },
          .after = scale_right(tiles, factors, true)},
     };
 }
@@ -116,10 +127,16 @@ Sweeps solve_definite(const Tiling& tiles, Factors& factors) {
         factor_definite(tiles, factors),
         {.panels = Panels::all,
          .before = scale_right(tiles, factors, false),
-         .apply = [&, n](Index k, Index j) { return cholesky::forward_substitute(n, tiles[k].columns, tiles[j].columns.size()); }},
+         .apply =
+             [&, n](Index k, Index j) {
+                 return cholesky::forward_substitute(n, tiles[k].columns, tiles[j].columns.size());
+             }},
         {.panels = Panels::all,
          .descending = true,
-         .apply = [&, n](Index k, Index j) { return cholesky::back_substitute(n, tiles[k].columns, tiles[j].columns.size()); },
+         .apply =
+             [&, n](Index k, Index j) {
+                 return cholesky::back_substitute(n, tiles[k].columns, tiles[j].columns.size());
+             },
          .after = scale_right(tiles, factors, true)},
     };
 }
@@ -128,11 +145,13 @@ Sweeps multiply(const Tiling& tiles) {
     const auto add_product = [&](Index k, Index j) {
         const Span c = tiles[k].rows;
         const Span b = tiles[k].columns.shifted(c.end);
-        return Codelet{"gemm", Work{.flops = product_flops(c.end, tiles[j].columns.size(), b.size()), .depth = b.size()},
-                       [=](Blas& blas, Block panel, Block tile) {
-                           blas.gemm(1, Op::none, panel.rows_in(c), Op::none, tile.rows_in(b), k == 0 ? 0 : 1, tile.rows_in(c));
-                       },
-                       c};
+        return Codelet{
+            "gemm", Work{.flops = product_flops(c.end, tiles[j].columns.size(), b.size()), .depth = b.size()},
+            [=](Blas& blas, Block panel, Block tile) {
+                blas.gemm(1, Op::none, panel.rows_in(c), Op::none, tile.rows_in(b), k == 0 ? 0 : 1,
+                          tile.rows_in(c));
+            },
+            c};
     };
     return {{.panels = Panels::all, .apply = add_product}};
 }
@@ -159,7 +178,8 @@ Workload inversion(Index n, Scalar type, Structure structure, Factors& factors, 
 Workload solution(Index n, Index columns, Scalar type, Structure structure, Factors& factors) {
     const bool definite = structure == Structure::positive_definite;
     return {.shape = {{{n, n}, {n, columns}, {n, 8 / parts_of(type)}}, type, definite},
-            .flops = (product_flops(n, n, n) / (definite ? 6 : 3) + product_flops(n, n, columns)) * flop_weight(type),
+            .flops = (product_flops(n, n, n) / (definite ? 6 : 3) + product_flops(n, n, columns)) *
+                     flop_weight(type),
             .sweeps = [=, &factors](const Tiling& tiles) {
                 return definite ? solve_definite(tiles, factors) : solve_general(tiles, factors);
             }};

@@ -12,7 +12,8 @@ const char* wider(Scalar type) { return name(scalar_with(is_complex(type), false
 
 std::string likely_cause(const Subject& subject, const Report& report, bool grew) {
     if (grew) {
-        return "pivot growth, which defeats partial pivoting on this matrix. Try its transpose, or reorder its columns";
+        return "pivot growth, which defeats partial pivoting on this matrix. Try its transpose, or reorder "
+               "its columns";
     }
     if (is_single(subject.arithmetic)) {
         return "that the matrix is singular or nearly so in single precision. Use --precision double";
@@ -36,8 +37,9 @@ void refuse_too_large(Scalar arithmetic, Scalar output) {
     if (!is_single(arithmetic) && !is_single(output)) {
         fail<SingularError>("the result is too large for {}: scale the matrix", name(output));
     }
-    fail<SingularError>("the result is too large for {}: ask for {} ({})", name(scalar_with(is_complex(output), true)),
-                        wider(output), is_single(arithmetic) ? "--precision double" : "--output-type");
+    fail<SingularError>("the result is too large for {}: ask for {} ({})",
+                        name(scalar_with(is_complex(output), true)), wider(output),
+                        is_single(arithmetic) ? "--precision double" : "--output-type");
 }
 
 void judge(const Subject& subject, std::span<const Complex> pivots, bool force, Report& report) {
@@ -46,19 +48,23 @@ void judge(const Subject& subject, std::span<const Complex> pivots, bool force, 
     }
     // The scaled matrix's entries are at most 1.
     const double roundoff = unit_roundoff(subject.arithmetic);
-    const bool vanished = std::ranges::any_of(pivots, [&](Complex pivot) { return std::abs(pivot) < 100 * roundoff; });
+    const bool vanished =
+        std::ranges::any_of(pivots, [&](Complex pivot) { return std::abs(pivot) < 100 * roundoff; });
     const bool grew = std::ranges::any_of(pivots, [](Complex pivot) { return std::abs(pivot) > 1e8; });
     const bool finite = std::isfinite(report.residual) && std::isfinite(report.condition);
     if (!finite && !grew) {
-        vanished ? refuse_singular(subject, "a pivot is zero to rounding") : refuse_too_large(subject.arithmetic, report.type);
+        vanished ? refuse_singular(subject, "a pivot is zero to rounding")
+                 : refuse_too_large(subject.arithmetic, report.type);
     }
     try {
         if (report.condition >= largest_condition && !grew) {
-            refuse_singular(subject, fmt::format("its condition number is {:.1e} after scaling", report.condition));
+            refuse_singular(subject,
+                            fmt::format("its condition number is {:.1e} after scaling", report.condition));
         }
         if (!(report.residual < largest_residual)) {
-            fail<SingularError>("the result failed its check, with a residual of {:.1e}. The likely cause is {}.",
-                                report.residual, likely_cause(subject, report, grew));
+            fail<SingularError>(
+                "the result failed its check, with a residual of {:.1e}. The likely cause is {}.",
+                report.residual, likely_cause(subject, report, grew));
         }
     } catch (const SingularError& error) {
         if (!force || !finite) {
@@ -72,7 +78,8 @@ void judge(const Subject& subject, std::span<const Complex> pivots, bool force, 
 }
 
 std::string digits_warning(double residual) {
-    return fmt::format("only about {:.0f} digits of the result hold: its residual is {:.1e}", std::floor(-std::log10(residual)), residual);
+    return fmt::format("only about {:.0f} digits of the result hold: its residual is {:.1e}",
+                       std::floor(-std::log10(residual)), residual);
 }
 
 void add_determinant(const Pivots& pivots, const Scan& scan, Report& report) {
@@ -92,10 +99,13 @@ void add_determinant(const Pivots& pivots, const Scan& scan, Report& report) {
 
 // The scaled inverse is C⁻¹ X R⁻¹.
 void InverseCheck::add(Block columns, Scalar seen_as, const std::function<Index(Index)>& place, int threads) {
-    sums_.add(columns, seen_as, [&](Index j) {
-        const Index column = place(j);
-        return RowSums::Column{1 / scan_.row_scales[column], scan_.products(column)};
-    }, threads);
+    sums_.add(
+        columns, seen_as,
+        [&](Index j) {
+            const Index column = place(j);
+            return RowSums::Column{1 / scan_.row_scales[column], scan_.products(column)};
+        },
+        threads);
 }
 
 void InverseCheck::finish(Ranks& ranks, Report& report) {

@@ -10,9 +10,9 @@ constexpr double largest_condition = 0.1 / unit_roundoff(Scalar::float64);
 constexpr double largest_residual = 0.1;
 constexpr double quiet_residual = 1e-6;
 
-constexpr const char* singular_covariance_advice =
-    "A covariance matrix is singular if it has fewer samples than variables, duplicate or collinear variables, or "
-    "centred data. --shift adds a ridge to the diagonal.";
+constexpr const char* singular_covariance_advice = "A covariance matrix is singular if it has fewer samples "
+                                                   "than variables, duplicate or collinear variables, or "
+                                                   "centred data. --shift adds a ridge to the diagonal.";
 
 /// What a refusal can say of the input.
 struct Subject {
@@ -23,8 +23,8 @@ struct Subject {
 
 [[noreturn]] void refuse_singular(const Subject& subject, const std::string& evidence);
 
-/// Throws a SingularError, or adds warnings, by the report's residual and condition. `pivots` are those of the
-/// scaled matrix, if it was factored here.
+/// Throws a SingularError, or adds warnings, by the report's residual and condition. `pivots` are those of
+/// the scaled matrix, if it was factored here.
 void judge(const Subject& subject, std::span<const Complex> pivots, bool force, Report& report);
 
 std::string digits_warning(double residual);

@@ -13,14 +13,22 @@ double other_residual(Job& job, Originals& originals, const Scan& scan) {
     RowSums of_x(n);
     RowSums of_a(n);
     originals.visit(1, false, "check", [&](Block columns, Index first) {
-        of_x.add(columns, columns.type, [&](Index j) { return RowSums::Column{1 / scan.row_scales[first + j], probe_row(first + j)}; }, job.threads);
+        of_x.add(
+            columns, columns.type,
+            [&](Index j) {
+                return RowSums::Column{1 / scan.row_scales[first + j], probe_row(first + j)};
+            },
+            job.threads);
         return true;
     });
     originals.visit(0, false, "check", [&](Block columns, Index first) {
-        of_a.add(columns, columns.type, [&](Index j) {
-            const double scale = scan.column_scales[first + j];
-            return RowSums::Column{scale, of_x.products(first + j) * (1 / scale)};
-        }, job.threads);
+        of_a.add(
+            columns, columns.type,
+            [&](Index j) {
+                const double scale = scan.column_scales[first + j];
+                return RowSums::Column{scale, of_x.products(first + j) * (1 / scale)};
+            },
+            job.threads);
         return true;
     });
     double squares = 0;
@@ -39,18 +47,21 @@ void measure(Job& job, const Matrix& a, const Matrix& x, Scalar type) {
     const Site site(plan, tiling, 0, {}, {});
     Originals originals(job, {Operand::of(a, job), {&x}});
     originals.attach(plan, tiling, site);
-    if (site.tiles().columns < std::max({a.chunk_columns, x.chunk_columns, job.options.triangle ? a.chunk_rows : 0})) {
+    if (site.tiles().columns <
+        std::max({a.chunk_columns, x.chunk_columns, job.options.triangle ? a.chunk_rows : 0})) {
         originals.restage(site.tiles().columns, job.options.scratch.empty() ? "." : job.options.scratch);
     }
     job.book(&Seconds::start);
 
     Scan scan(a, Scan::Kind::general);
-    originals.visit(0, false, "scan", [&](Block columns, Index first) { return scan.add(columns, first, job.threads); });
+    originals.visit(0, false, "scan",
+                    [&](Block columns, Index first) { return scan.add(columns, first, job.threads); });
     scan.finish(job.ranks);
     job.book(&Seconds::scan);
     InverseCheck check(scan);
     originals.visit(1, false, "check", [&](Block columns, Index first) {
-        check.add(columns, columns.type, [&](Index j) { return first + j; }, job.threads);
+        check.add(
+            columns, columns.type, [&](Index j) { return first + j; }, job.threads);
         return true;
     });
     check.finish(job.ranks, job.report);
@@ -66,14 +77,18 @@ Report verify(Job& job, const Matrix& a, const Matrix& x) {
     if (a.rows != x.rows) {
         fail<InputError>("{} has {} rows, but {} has {}", a.label, a.rows, x.label, x.rows);
     }
-    const Scalar type = scalar_with(is_complex(job.arithmetic(is_complex(a.type) || is_complex(x.type))), false);
+    const Scalar type =
+        scalar_with(is_complex(job.arithmetic(is_complex(a.type) || is_complex(x.type))), false);
     job.describe(a, x, x.type);
     measure(job, a, x, type);
     if (!std::isfinite(job.report.residual)) {
-        fail<SingularError>("{} is not the inverse of {}: it holds NaN, Inf or missing values, or is far too large", x.label, a.label);
+        fail<SingularError>(
+            "{} is not the inverse of {}: it holds NaN, Inf or missing values, or is far too large", x.label,
+            a.label);
     }
     if (job.report.residual >= largest_residual) {
-        fail<SingularError>("{} is not the inverse of {}: it failed the check with a residual of {:.1e}", x.label, a.label, job.report.residual);
+        fail<SingularError>("{} is not the inverse of {}: it failed the check with a residual of {:.1e}",
+                            x.label, a.label, job.report.residual);
     }
     judge({a, type}, {}, false, job.report);
     return job.finish(0);

@@ -75,7 +75,8 @@ void herk(Blas& blas, double alpha, Op op, Block a, Block c) {
     const auto [first, second] = Halves(c.rows, leaf_width);
     const auto part = [&](Span span) { return op == Op::none ? a.rows_in(span) : a.columns_in(span); };
     herk(blas, alpha, op, part(first), c(first, first));
-    add_product(blas, alpha, op, part(second), op == Op::none ? Op::adjoint : Op::none, part(first), c(second, first));
+    add_product(blas, alpha, op, part(second), op == Op::none ? Op::adjoint : Op::none, part(first),
+                c(second, first));
     herk(blas, alpha, op, part(second), c(second, second));
 }
 

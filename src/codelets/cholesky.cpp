@@ -31,17 +31,20 @@ Codelet eliminate(Index n, Span other, Span own) {
 }
 
 Codelet factor(Index n, Span own, Pivots& pivots) {
-    return {"potrf+trsm", own_work(n, own, own.size() / 8), [own, &pivots](Blas& blas, Block /*panel*/, Block tile) {
-                const Index positive = blocked::potrf(blas, tile.rows_in(own));
-                const std::span<Complex> values = pivots.values_of(own).first(positive);
-                blas.read_diagonal(tile.rows_in(own), values);
-                // OpenBLAS lets a NaN pass for positive.
-                const auto failed = std::ranges::find_if(values, [](Complex value) { return !(value.real() > 0); });
-                if (failed - values.begin() < own.size()) {
-                    throw PivotFailure(own.begin + (failed - values.begin()));
-                }
-                blocked::trsm(blas, Side::right, {tile.rows_in(own), Part::lower, Op::adjoint}, tile.below(own));
-            }};
+    return {
+        "potrf+trsm", own_work(n, own, own.size() / 8),
+        [own, &pivots](Blas& blas, Block /*panel*/, Block tile) {
+            const Index positive = blocked::potrf(blas, tile.rows_in(own));
+            const std::span<Complex> values = pivots.values_of(own).first(positive);
+            blas.read_diagonal(tile.rows_in(own), values);
+            // OpenBLAS lets a NaN pass for positive.
+            const auto failed =
+                std::ranges::find_if(values, [](Complex value) { return !(value.real() > 0); });
+            if (failed - values.begin() < own.size()) {
+                throw PivotFailure(own.begin + (failed - values.begin()));
+            }
+            blocked::trsm(blas, Side::right, {tile.rows_in(own), Part::lower, Op::adjoint}, tile.below(own));
+        }};
 }
 
 Codelet apply_inverse(Index n, Span other, Span own) {
@@ -88,7 +91,9 @@ Codelet mirror_panel(Span other, Span own, int threads) {
 
 Codelet mirror_diagonal(Span own, int threads) {
     return {"mirror", Work{.entries = own.size() * own.size()},
-            [=](Blas& /*blas*/, Block /*panel*/, Block tile) { mirror(tile.rows_in(own), Triangle::lower, threads); }};
+            [=](Blas& /*blas*/, Block /*panel*/, Block tile) {
+                mirror(tile.rows_in(own), Triangle::lower, threads);
+            }};
 }
 
 Codelet forward_substitute(Index n, Span other, Index width) {
@@ -105,7 +110,8 @@ Codelet back_substitute(Index n, Span other, Index width) {
             [other](Blas& blas, Block panel, Block tile) {
                 blocked::add_product(blas, -1, Op::adjoint, panel.below(other), Op::none, tile.below(other),
                                      tile.rows_in(other));
-                blocked::trsm(blas, Side::left, {panel.rows_in(other), Part::lower, Op::adjoint}, tile.rows_in(other));
+                blocked::trsm(blas, Side::left, {panel.rows_in(other), Part::lower, Op::adjoint},
+                              tile.rows_in(other));
             },
             Span{other.begin, n}};
 }

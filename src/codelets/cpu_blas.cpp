@@ -44,10 +44,11 @@ CBLAS_TRANSPOSE cblas_op(Op op, Scalar type) {
 
 template <class T, class Routine>
 void triangular(Routine call, double alpha, Side side, Triangular t, Block b) {
-    call(CblasColMajor, side == Side::left ? CblasLeft : CblasRight, t.part == Part::upper ? CblasUpper : CblasLower,
-         cblas_op(t.op, b.type), t.part == Part::strictly_lower ? CblasUnit : CblasNonUnit, narrow(b.rows),
-         narrow(b.columns), by_convention(convert<T>(alpha)), t.block.column<T>(0), narrow(t.block.stride),
-         b.column<T>(0), narrow(b.stride));
+    call(CblasColMajor, side == Side::left ? CblasLeft : CblasRight,
+         t.part == Part::upper ? CblasUpper : CblasLower, cblas_op(t.op, b.type),
+         t.part == Part::strictly_lower ? CblasUnit : CblasNonUnit, narrow(b.rows), narrow(b.columns),
+         by_convention(convert<T>(alpha)), t.block.column<T>(0), narrow(t.block.stride), b.column<T>(0),
+         narrow(b.stride));
 }
 
 /// Calls `body(values, rows, column)` for each column's rows in `part`.
@@ -65,10 +66,10 @@ public:
     void gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) override {
         dispatch(c.type, [&]<class T>(T) {
             routine<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
-                CblasColMajor, cblas_op(op_a, c.type), cblas_op(op_b, c.type), narrow(c.rows), narrow(c.columns),
-                narrow(op_a == Op::none ? a.columns : a.rows), by_convention(convert<T>(alpha)), a.column<T>(0),
-                narrow(a.stride), b.column<T>(0), narrow(b.stride), by_convention(convert<T>(beta)), c.column<T>(0),
-                narrow(c.stride));
+                CblasColMajor, cblas_op(op_a, c.type), cblas_op(op_b, c.type), narrow(c.rows),
+                narrow(c.columns), narrow(op_a == Op::none ? a.columns : a.rows),
+                by_convention(convert<T>(alpha)), a.column<T>(0), narrow(a.stride), b.column<T>(0),
+                narrow(b.stride), by_convention(convert<T>(beta)), c.column<T>(0), narrow(c.stride));
         });
     }
 
@@ -100,7 +101,8 @@ public:
         blasint info = 0;
         std::vector<blasint> from_one(pivots.size());
         dispatch(a.type, [&]<class T>(T) {
-            routine<T>(sgetrf_, dgetrf_, cgetrf_, zgetrf_)(&rows, &columns, a.data, &stride, from_one.data(), &info);
+            routine<T>(sgetrf_, dgetrf_, cgetrf_, zgetrf_)(&rows, &columns, a.data, &stride, from_one.data(),
+                                                           &info);
         });
         std::ranges::transform(from_one, pivots.begin(), [](blasint pivot) { return pivot - 1; });
     }
@@ -174,7 +176,21 @@ private:
 
 std::unique_ptr<Blas> make_cpu_blas() { return std::make_unique<CpuBlas>(); }
 
-BlasThreads::BlasThreads(int count) : found_(openblas_get_num_threads()) { openblas_set_num_threads(count); }
-BlasThreads::~BlasThreads() { openblas_set_num_threads(found_); }
+BlasThreads::BlasThreads(int count, bool modest) {
+    const std::lock_guard lock(mutex_);
+    if (alive_++ == 0) {
+        found_ = openblas_get_num_threads();
+    }
+    if (alive_ == 1 || !modest) {
+        openblas_set_num_threads(count);
+    }
+}
+
+BlasThreads::~BlasThreads() {
+    const std::lock_guard lock(mutex_);
+    if (--alive_ == 0) {
+        openblas_set_num_threads(found_);
+    }
+}
 
 } // namespace tileinv

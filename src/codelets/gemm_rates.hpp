@@ -11,7 +11,9 @@ struct GemmRates {
     double memory_bytes = 0; ///< a second
 
     /// Moduli that well-scaled operands need, times the three real products of a complex one.
-    static constexpr Index int8_planes(Scalar type) { return (is_single(type) ? 7 : 14) * (is_complex(type) ? 3 : 1); }
+    static constexpr Index int8_planes(Scalar type) {
+        return (is_single(type) ? 7 : 14) * (is_complex(type) ? 3 : 1);
+    }
 
     double native_seconds(Index m, Index n, Index k, Scalar type) const {
         return product_flops(m, n, k) * flop_weight(type) / flops;

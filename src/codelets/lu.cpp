@@ -20,11 +20,15 @@ void swap_rows(Blas& blas, Block tile, Span own, Pivots& pivots) {
 }
 
 Work factor_work(Index rows, Span own) {
-    return {.flops = product_flops(rows, own.size(), own.size()) / 2, .depth = own.size() / 4, .pivots = own.size()};
+    return {.flops = product_flops(rows, own.size(), own.size()) / 2,
+            .depth = own.size() / 4,
+            .pivots = own.size()};
 }
 
 Work update_work(Index rows, Span own, Index width) {
-    return {.flops = product_flops(rows, width, own.size()), .depth = own.size(), .entries = 8 * own.size() * width};
+    return {.flops = product_flops(rows, width, own.size()),
+            .depth = own.size(),
+            .entries = 8 * own.size() * width};
 }
 
 } // namespace
@@ -65,26 +69,29 @@ Codelet times_inverse_of_lower(Index n, Span own) {
                     const Block lower = blas.workspace(stored.rows, stored.columns, tile.type);
                     blas.copy(Part::strictly_lower, stored, lower);
                     blas.fill(Part::strictly_lower, stored, 0);
-                    blocked::add_product(blas, 1, tile.columns_in({strip->end, own.size()}), lower.below(leaf),
-                                         tile.columns_in(*strip));
-                    blas.trmm(-1, Side::right, {lower.rows_in(leaf), Part::strictly_lower}, tile.columns_in(*strip));
+                    blocked::add_product(blas, 1, tile.columns_in({strip->end, own.size()}),
+                                         lower.below(leaf), tile.columns_in(*strip));
+                    blas.trmm(-1, Side::right, {lower.rows_in(leaf), Part::strictly_lower},
+                              tile.columns_in(*strip));
                 }
             }};
 }
 
 Codelet factor(Index n, Span own, Pivots& pivots) {
-    return {"getrf", factor_work(n - own.begin, own),
-            [own, &pivots](Blas& blas, Block /*panel*/, Block tile) { factor_below(blas, tile, own, pivots); }};
+    return {
+        "getrf", factor_work(n - own.begin, own),
+        [own, &pivots](Blas& blas, Block /*panel*/, Block tile) { factor_below(blas, tile, own, pivots); }};
 }
 
 Codelet eliminate(Index n, Span own, Index width, Pivots& pivots) {
-    return {"gemm", update_work(n - own.begin - own.size() / 2, own, width),
-            [own, &pivots](Blas& blas, Block panel, Block tile) {
-                swap_rows(blas, tile, own, pivots);
-                blocked::trsm(blas, Side::left, {panel.rows_in(own), Part::strictly_lower}, tile.rows_in(own));
-                blocked::add_product(blas, -1, panel.below(own), tile.rows_in(own), tile.below(own));
-            },
-            Span{own.begin, n}};
+    return {
+        "gemm", update_work(n - own.begin - own.size() / 2, own, width),
+        [own, &pivots](Blas& blas, Block panel, Block tile) {
+            swap_rows(blas, tile, own, pivots);
+            blocked::trsm(blas, Side::left, {panel.rows_in(own), Part::strictly_lower}, tile.rows_in(own));
+            blocked::add_product(blas, -1, panel.below(own), tile.rows_in(own), tile.below(own));
+        },
+        Span{own.begin, n}};
 }
 
 Codelet back_substitute(Span own, Index width) {

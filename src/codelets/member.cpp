@@ -40,7 +40,7 @@ TILEINV_VECTORIZED void invert_small(T* a, int n) {
         }
     }
     std::array<T, largest_small> saved; // NOLINT(*-member-init): likewise
-    for (int j = 0; j < n; ++j) { // X U = I
+    for (int j = 0; j < n; ++j) {       // X U = I
         T* own = column(j);
         for (int k = 0; k < j; ++k) {
             saved[k] = -times(std::exchange(own[k], T{}), own[j]);

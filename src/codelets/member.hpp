@@ -4,7 +4,8 @@
 
 namespace tileinv {
 
-/// Inverts one packed matrix of a stack on the calling thread. A singular one ends with entries that are not finite.
+/// Inverts one packed matrix of a stack on the calling thread. A singular one ends with entries that are not
+/// finite.
 void invert_member(Blas& blas, Block member);
 
 } // namespace tileinv

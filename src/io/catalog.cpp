@@ -47,12 +47,14 @@ Variable describe_dataset(hid_t dataset, const std::string& path, bool complex_a
     if (h5::has_attribute(dataset, "MATLAB_object_decode") || matlab_class == "cell") {
         return obstacle(path, fmt::format("a MATLAB {}: save a plain numeric array", matlab_class));
     }
-    Variable variable{.path = path, .dataset = path, .element = Element::of(type), .shape = h5::shape_of(dataset)};
+    Variable variable{
+        .path = path, .dataset = path, .element = Element::of(type), .shape = h5::shape_of(dataset)};
     if (!variable.element) {
-        return obstacle(path, H5Tget_class(type) == H5T_COMPOUND
-                                  ? "a table, or a compound whose members are not real and imaginary parts (r and i, "
-                                    "re and im, or real and imag): save the values as a 2-D array"
-                                  : "not numeric");
+        return obstacle(
+            path, H5Tget_class(type) == H5T_COMPOUND
+                      ? "a table, or a compound whose members are not real and imaginary parts (r and i, "
+                        "re and im, or real and imag): save the values as a 2-D array"
+                      : "not numeric");
     }
     if (variable.element->form == Element::Form::array && !complex_axis) {
         return obstacle(path, "made of pairs: if they are complex numbers, say --complex-axis");
@@ -76,7 +78,8 @@ std::string octave_type(hid_t group) {
 
 Variable wrapped(hid_t group, const std::string& path, const char* values, Variable::Wrapper wrapper) {
     const h5::Id dataset(H5Dopen2(group, values, H5P_DEFAULT));
-    Variable variable = dataset.valid() ? describe_dataset(dataset, path + "/" + values, false) : unreadable(path);
+    Variable variable =
+        dataset.valid() ? describe_dataset(dataset, path + "/" + values, false) : unreadable(path);
     variable.path = path;
     variable.wrapper = wrapper;
     return variable;
@@ -85,16 +88,18 @@ Variable wrapped(hid_t group, const std::string& path, const char* values, Varia
 /// Nothing for a plain group.
 std::optional<Variable> describe_group(hid_t group, const std::string& path) {
     const auto has = [&](const char* name) { return h5::has_member(group, name); };
-    if (h5::has_attribute(group, "MATLAB_sparse") || (has("indices") && has("indptr")) || (has("colptr") && has("rowval"))) {
+    if (h5::has_attribute(group, "MATLAB_sparse") || (has("indices") && has("indptr")) ||
+        (has("colptr") && has("rowval"))) {
         return obstacle(path, sparse);
     }
     if (const std::string type = h5::text_attribute(group, "pandas_type"); !type.empty()) {
         if (type == "frame" && h5::numbers_attribute(group, "nblocks") == std::vector{1.0}) {
             return wrapped(group, path, "block0_values", Variable::Wrapper::pandas);
         }
-        return obstacle(path, type == "frame"
-                                  ? "a pandas frame whose columns differ in type: save df.astype(float).copy()"
-                                  : "a pandas table or series: save a frame with format=\"fixed\"");
+        return obstacle(path,
+                        type == "frame"
+                            ? "a pandas frame whose columns differ in type: save df.astype(float).copy()"
+                            : "a pandas table or series: save a frame with format=\"fixed\"");
     }
     const std::string type = h5::has_attribute(group, "OCTAVE_NEW_FORMAT") ? octave_type(group) : "";
     if (type.empty() || type.ends_with("struct") || type == "cell") {
@@ -156,7 +161,8 @@ std::string description(const Variable& variable) {
     if (variable.shape.empty()) {
         return "a scalar";
     }
-    const bool pairs = variable.shape.size() > 2 && variable.shape.back() == 2 && variable.shape.end()[-2] != 2;
+    const bool pairs =
+        variable.shape.size() > 2 && variable.shape.back() == 2 && variable.shape.end()[-2] != 2;
     return fmt::format("{}{}{}", fmt::join(variable.shape, " x "),
                        variable.shape.size() == 2 && !variable.is_square() ? ", not square" : "",
                        pairs ? ": if its last axis holds real and imaginary parts, say --complex-axis" : "");
@@ -168,7 +174,8 @@ std::string listing(const std::vector<Variable>& variables) {
     for (const Variable& variable : std::span(variables).first(std::min(most, std::ssize(variables)))) {
         lines += fmt::format("\n  {}: {}", variable.path, description(variable));
     }
-    return lines + (std::ssize(variables) > most ? fmt::format("\n  and {} more", std::ssize(variables) - most) : "");
+    return lines +
+           (std::ssize(variables) > most ? fmt::format("\n  and {} more", std::ssize(variables) - most) : "");
 }
 
 bool is_wanted(const Variable& variable, Wanted wanted) {
@@ -177,14 +184,17 @@ bool is_wanted(const Variable& variable, Wanted wanted) {
     case Wanted::square: return variable.is_square();
     case Wanted::square_or_stack: return variable.is_square() || variable.is_stack();
     case Wanted::matrix_or_vector: return variable.element && (shape.size() == 1 || shape.size() == 2);
-    default: return variable.element && (shape.size() == 1 || (shape.size() == 2 && std::ranges::min(shape) == 1));
+    default:
+        return variable.element && (shape.size() == 1 || (shape.size() == 2 && std::ranges::min(shape) == 1));
     }
 }
 
 /// Higher ranks hide lower ones: MATLAB's scalars are 1 x 1, and vectors often label a matrix's axes.
 int rank_of(const Variable& variable, Wanted wanted) {
     const auto long_axes = std::ranges::count_if(variable.shape, [](hsize_t length) { return length > 1; });
-    return variable.may_be_matrix ? 2 : static_cast<int>(std::min<Index>(long_axes, wanted == Wanted::vector ? 1 : 2));
+    return variable.may_be_matrix
+               ? 2
+               : static_cast<int>(std::min<Index>(long_axes, wanted == Wanted::vector ? 1 : 2));
 }
 
 } // namespace
@@ -197,17 +207,20 @@ std::vector<Variable> list_variables(hid_t file, bool complex_axis) {
 
 Variable find_variable(hid_t file, const std::string& path, Wanted wanted, bool complex_axis) {
     const std::string shown = h5::file_of(file).string();
-    const char* kind = std::array{"square numeric matrix", "square numeric matrix", "numeric matrix or vector",
-                                  "numeric vector"}.at(static_cast<std::size_t>(wanted));
+    const char* kind = std::array{"square numeric matrix", "square numeric matrix",
+                                  "numeric matrix or vector", "numeric vector"}
+                           .at(static_cast<std::size_t>(wanted));
     // Values that are named directly still belong to their wrapper.
     std::string root = path;
-    if (const std::string parent = path.substr(0, path.rfind('/')); path.ends_with("/value") || path.ends_with("/block0_values")) {
+    if (const std::string parent = path.substr(0, path.rfind('/'));
+        path.ends_with("/value") || path.ends_with("/block0_values")) {
         const h5::Id group(H5Gopen2(file, parent.c_str(), H5P_DEFAULT));
         const auto wrapper = group.valid() ? describe_group(group, parent) : std::nullopt;
         root = wrapper ? parent : path;
     }
     if (!root.empty() && !h5::has_member(file, root.c_str())) {
-        fail<InputError>("{} has no {}. It holds:{}", shown, path, listing(list_variables(file, complex_axis)));
+        fail<InputError>("{} has no {}. It holds:{}", shown, path,
+                         listing(list_variables(file, complex_axis)));
     }
     Lister lister(complex_axis);
     lister.visit(file, root);
@@ -228,7 +241,8 @@ Variable find_variable(hid_t file, const std::string& path, Wanted wanted, bool 
         return found[0];
     }
     if (all.size() == 1) {
-        fail<InputError>("{}:{} is not a {} that can be read: it is {}", shown, all[0].path, kind, description(all[0]));
+        fail<InputError>("{}:{} is not a {} that can be read: it is {}", shown, all[0].path, kind,
+                         description(all[0]));
     }
     if (found.size() > 1) {
         fail<InputError>("{} holds more than one {}: name one, as in {}:{}. It holds:{}", shown, kind, shown,

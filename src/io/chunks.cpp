@@ -20,7 +20,9 @@ TILEINV_VECTORIZED void shuffle(const std::byte* __restrict from, std::byte* __r
 template <bool gathering>
 void shuffle(std::vector<std::byte>& values, std::vector<std::byte>& spare, Index size) {
     spare.resize(values.size());
-    const auto routine = size == 4 ? shuffle<4, gathering> : size == 8 ? shuffle<8, gathering> : shuffle<16, gathering>;
+    const auto routine = size == 4   ? shuffle<4, gathering>
+                         : size == 8 ? shuffle<8, gathering>
+                                     : shuffle<16, gathering>;
     routine(values.data(), spare.data(), std::ssize(values) / size);
     values.swap(spare);
 }
@@ -48,7 +50,8 @@ std::optional<ChunkCodec> ChunkCodec::of(hid_t dataset) {
     return std::ssize(filters) == known ? std::optional(codec) : std::nullopt;
 }
 
-bool ChunkCodec::read(const hsize_t* corner, std::vector<std::byte>& values, std::vector<std::byte>& spare) const {
+bool ChunkCodec::read(const hsize_t* corner, std::vector<std::byte>& values,
+                      std::vector<std::byte>& spare) const {
     {
         const h5::Lock lock;
         hsize_t stored = 0;
@@ -61,7 +64,8 @@ bool ChunkCodec::read(const hsize_t* corner, std::vector<std::byte>& values, std
         std::uint32_t skipped_filters = 0;
 #if H5_VERSION_GE(2, 0, 0)
         std::size_t room = stored;
-        const herr_t status = H5Dread_chunk2(dataset_, H5P_DEFAULT, corner, &skipped_filters, target.data(), &room);
+        const herr_t status =
+            H5Dread_chunk2(dataset_, H5P_DEFAULT, corner, &skipped_filters, target.data(), &room);
 #else
         const herr_t status = H5Dread_chunk(dataset_, H5P_DEFAULT, corner, &skipped_filters, target.data());
 #endif
@@ -70,7 +74,8 @@ bool ChunkCodec::read(const hsize_t* corner, std::vector<std::byte>& values, std
         }
     }
     uLongf size = values.size();
-    if (deflated_ && (uncompress(zlib_bytes(values), &size, zlib_bytes(spare), spare.size()) != Z_OK || size != values.size())) {
+    if (deflated_ && (uncompress(zlib_bytes(values), &size, zlib_bytes(spare), spare.size()) != Z_OK ||
+                      size != values.size())) {
         return false;
     }
     if (shuffled_) {

@@ -8,7 +8,9 @@ namespace {
 
 constexpr hsize_t matlab_header_bytes = 512;
 
-bool is_matlab_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
+bool is_matlab_letter(char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
 
 /// The last part of a path, made a valid variable name.
 std::string matlab_name(const std::string& path) {
@@ -20,7 +22,8 @@ std::string matlab_name(const std::string& path) {
 void wrap_for_octave(hid_t group, Scalar type) {
     const std::uint8_t yes = 1;
     h5::set_attribute(group, "OCTAVE_NEW_FORMAT", H5T_NATIVE_UINT8, &yes);
-    const std::string kind = fmt::format("{}{}matrix", is_single(type) ? "float " : "", is_complex(type) ? "complex " : "");
+    const std::string kind =
+        fmt::format("{}{}matrix", is_single(type) ? "float " : "", is_complex(type) ? "complex " : "");
     const h5::Id text = h5::text_type(kind.size() + 1);
     H5Dwrite(h5::create_dataset(group, "type", text, {}), text, H5S_ALL, H5S_ALL, H5P_DEFAULT, kind.c_str());
 }
@@ -30,7 +33,8 @@ void wrap_for_pandas(hid_t group, hid_t values, const InputFile& model) {
     const h5::Id original(H5Gopen2(model.file(), model.variable().path.c_str(), H5P_DEFAULT));
     h5::copy_attributes(original, group);
     h5::copy_attributes(h5::Id(H5Dopen2(original, "block0_values", H5P_DEFAULT)), values);
-    for (const auto& [from, to] : {std::pair{"axis0", "axis1"}, {"axis1", "axis0"}, {"axis1", "block0_items"}}) {
+    for (const auto& [from, to] :
+         {std::pair{"axis0", "axis1"}, {"axis1", "axis0"}, {"axis1", "block0_items"}}) {
         H5Ocopy(original, from, group, to, H5P_DEFAULT, H5P_DEFAULT);
     }
 }
@@ -42,14 +46,16 @@ bool has_plain_labels(const InputFile& model) {
 
 } // namespace
 
-Convention::Convention(const std::string& name, const MatrixInfo& matrix, const InputFile* model, bool inverse)
-    : location(name), shape{static_cast<hsize_t>(matrix.columns), static_cast<hsize_t>(matrix.rows)}, type(matrix.type),
-      layout(matrix.layout), matlab(location.file.extension() == ".mat"), model(model) {
+Convention::Convention(const std::string& name, const MatrixInfo& matrix, const InputFile* model,
+                       bool inverse)
+    : location(name), shape{static_cast<hsize_t>(matrix.columns), static_cast<hsize_t>(matrix.rows)},
+      type(matrix.type), layout(matrix.layout), matlab(location.file.extension() == ".mat"), model(model) {
     const bool named = !location.dataset.empty();
     if (model != nullptr) {
         const Variable& like = model->variable();
         element = like.element.value_or(Element{});
-        shape = like.shape.size() == 3 || (like.shape.size() == 1 && matrix.columns == 1) ? like.shape : shape;
+        shape =
+            like.shape.size() == 3 || (like.shape.size() == 1 && matrix.columns == 1) ? like.shape : shape;
         shape.back() = matrix.rows;
         const bool wraps = like.wrapper != Variable::Wrapper::pandas || (inverse && has_plain_labels(*model));
         wrapper = named || matlab || !wraps ? Variable::Wrapper::none : like.wrapper;
@@ -62,7 +68,8 @@ Convention::Convention(const std::string& name, const MatrixInfo& matrix, const 
     }
     if (matlab) {
         if (named && matlab_name(location.dataset) != location.dataset) {
-            fail<InputError>("{} is not a MATLAB variable's name: use one such as {}", location.dataset, matlab_name(location.dataset));
+            fail<InputError>("{} is not a MATLAB variable's name: use one such as {}", location.dataset,
+                             matlab_name(location.dataset));
         }
         location.dataset = matlab_name(location.dataset);
         element = {.form = Element::Form::members, .members = {"real", "imag"}};
@@ -100,7 +107,9 @@ h5::Id Convention::create_dataset(hid_t file, hid_t creation) const {
 std::string Convention::header() const {
     using namespace std::string_literals;
     // 116 bytes of text, an unused offset, the version and the byte-order mark.
-    return matlab ? fmt::format("{:116}", "MATLAB 7.3 MAT-file, Platform: GLNXA64, Created by: tileinv HDF5 schema 1.00 .") +
+    return matlab ? fmt::format(
+                        "{:116}",
+                        "MATLAB 7.3 MAT-file, Platform: GLNXA64, Created by: tileinv HDF5 schema 1.00 .") +
                         std::string(8, '\0') + "\x00\x02IM"s
                   : "";
 }
@@ -116,7 +125,8 @@ void add_attributes(hid_t dataset, const Report& report) {
     h5::set_attribute(dataset, "condition", H5T_NATIVE_DOUBLE, &report.condition);
     if (report.count == 1) {
         h5::set_attribute(dataset, "log_abs_determinant", H5T_NATIVE_DOUBLE, &report.log_abs_determinant);
-        h5::set_attribute(dataset, "determinant_sign", Element{}.type_for(scalar_with(is_complex(report.type), false)),
+        h5::set_attribute(dataset, "determinant_sign",
+                          Element{}.type_for(scalar_with(is_complex(report.type), false)),
                           &report.determinant_sign);
     }
 }

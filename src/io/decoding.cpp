@@ -13,7 +13,8 @@ namespace {
 double packing_number(hid_t dataset, const char* name, double absent) {
     const std::vector<double> values = h5::numbers_attribute(dataset, name);
     if (h5::has_attribute(dataset, name) && values.size() != 1) {
-        fail<InputError>("the {} attribute in {} is not a single number", name, h5::file_of(dataset).string());
+        fail<InputError>("the {} attribute in {} is not a single number", name,
+                         h5::file_of(dataset).string());
     }
     return values.empty() ? absent : values[0];
 }
@@ -53,7 +54,9 @@ void Decoding::add_fill_value(hid_t dataset) {
     const bool netcdf_bytes = H5Tget_size(type) == 1 && h5::has_attribute(dataset, "DIMENSION_LIST");
     Complex fill;
     if (element && state == H5D_FILL_VALUE_USER_DEFINED && !netcdf_bytes &&
-        H5Pget_fill_value(creation, element->type_for(scalar_with(element->form != Element::Form::real, false)), &fill) >= 0 &&
+        H5Pget_fill_value(creation,
+                          element->type_for(scalar_with(element->form != Element::Form::real, false)),
+                          &fill) >= 0 &&
         fill.real() != 0) {
         missing_.push_back(fill.real());
     }
@@ -66,7 +69,9 @@ void Decoding::apply(Block block, int threads) const {
     dispatch(block.type, [&]<class T>(T) {
         const auto decode = [&](T stored) {
             const double real = std::real(stored) < 0 ? std::real(stored) + wrap_ : std::real(stored);
-            const auto marks = [&](double marker) { return static_cast<Real<T>>(marker) == std::real(stored); };
+            const auto marks = [&](double marker) {
+                return static_cast<Real<T>>(marker) == std::real(stored);
+            };
             if (std::ranges::any_of(missing_, marks) || real < lowest_ || real > highest_) {
                 return convert<T>(missing_value());
             }

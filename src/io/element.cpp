@@ -7,13 +7,14 @@ namespace tileinv {
 namespace {
 
 std::string member_name(hid_t type, unsigned index) {
-    const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(type, index), H5free_memory);
+    const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(type, index),
+                                                               H5free_memory);
     return name ? name.get() : "";
 }
 
 /// 0 for the name of a real part, 1 for an imaginary one, and -1 for any other.
 int part_named(const std::string& name) {
-    static const std::map<std::string, int> parts{{"r", 0}, {"re", 0},   {"real", 0}, {"i", 1},
+    static const std::map<std::string, int> parts{{"r", 0},  {"re", 0},   {"real", 0},     {"i", 1},
                                                   {"im", 1}, {"imag", 1}, {"imaginary", 1}};
     std::string plain;
     for (const unsigned char letter : name) {
@@ -23,7 +24,8 @@ int part_named(const std::string& name) {
 }
 
 bool is_boolean(hid_t type) {
-    return H5Tget_class(type) == H5T_ENUM && H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "TRUE") >= 0;
+    return H5Tget_class(type) == H5T_ENUM && H5Tget_nmembers(type) == 2 &&
+           H5Tget_member_index(type, "TRUE") >= 0;
 }
 
 std::optional<Element> pair_of(hid_t part, Element::Form form) {
@@ -40,7 +42,8 @@ std::optional<Element> compound(hid_t type) {
         return std::nullopt;
     }
     std::optional<Element> first = pair_of(h5::Id(H5Tget_member_type(type, 0)), Element::Form::members);
-    const std::optional<Element> second = pair_of(h5::Id(H5Tget_member_type(type, 1)), Element::Form::members);
+    const std::optional<Element> second =
+        pair_of(h5::Id(H5Tget_member_type(type, 1)), Element::Form::members);
     const std::array names{member_name(type, 0), member_name(type, 1)};
     const int part = part_named(names[0]);
     if (!first || !second || part < 0 || part_named(names[1]) != 1 - part) {

@@ -27,7 +27,8 @@ FileStatus status_of(const fs::path& path) {
 
 } // namespace
 
-File::File(fs::path path, int flags) : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+File::File(fs::path path, int flags)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
     check(descriptor_, "open");
 }
 
@@ -35,7 +36,8 @@ File::~File() { close(descriptor_); }
 
 void File::check(long result, const char* action) const {
     if (result < 0) {
-        fail<ResourceError>("could not {} {}: {}", action, path_.string(), std::generic_category().message(errno));
+        fail<ResourceError>("could not {} {}: {}", action, path_.string(),
+                            std::generic_category().message(errno));
     }
 }
 
@@ -47,7 +49,8 @@ std::shared_ptr<File> File::locked(const fs::path& path) {
     file->check(fstat(file->descriptor_, &opened), "examine");
     // The holder may have renamed the file just before letting go.
     if (taken || opened.st_ino != status_of(path).st_ino) {
-        fail<ResourceError>("{} is in use by another run: wait for it, or name another output", path.string());
+        fail<ResourceError>("{} is in use by another run: wait for it, or name another output",
+                            path.string());
     }
     return file;
 }
@@ -73,9 +76,11 @@ bool File::is_being_written() const {
 
 void File::read(Index offset, void* into, Index bytes) const {
     for (Index done = 0; done < bytes;) {
-        const ssize_t count = pread(descriptor_, static_cast<char*>(into) + done, bytes - done, offset + done);
+        const ssize_t count =
+            pread(descriptor_, static_cast<char*>(into) + done, bytes - done, offset + done);
         if (count == 0) {
-            fail<ResourceError>("could not read {}: it ends early, at byte {}", path_.string(), offset + done);
+            fail<ResourceError>("could not read {}: it ends early, at byte {}", path_.string(),
+                                offset + done);
         }
         check(count < 0 && errno == EINTR ? 0 : count, "read");
         done += std::max<Index>(count, 0);
@@ -84,7 +89,8 @@ void File::read(Index offset, void* into, Index bytes) const {
 
 void File::write(Index offset, const void* from, Index bytes) const {
     for (Index done = 0; done < bytes;) {
-        const ssize_t count = pwrite(descriptor_, static_cast<const char*>(from) + done, bytes - done, offset + done);
+        const ssize_t count =
+            pwrite(descriptor_, static_cast<const char*>(from) + done, bytes - done, offset + done);
         check(count < 0 && errno == EINTR ? 0 : count, "write");
         done += std::max<Index>(count, 0);
     }
@@ -108,7 +114,8 @@ void File::reserve(Index bytes) const {
 void File::sync() const { check(fdatasync(descriptor_), "save"); }
 
 void File::uncache(Span bytes) const {
-    constexpr unsigned write_and_wait = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    constexpr unsigned write_and_wait =
+        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
     const int result = sync_file_range(descriptor_, bytes.begin, bytes.size(), write_and_wait);
     check(result != 0 && (errno == EIO || errno == ENOSPC) ? result : 0, "write");
     posix_fadvise(descriptor_, bytes.begin, bytes.size(), POSIX_FADV_DONTNEED);
@@ -126,15 +133,18 @@ void sync_folder(const fs::path& folder) {
 
 bool is_in_ram(const fs::path& folder) {
     struct statfs system {};
-    return statfs(folder.c_str(), &system) == 0 && (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+    return statfs(folder.c_str(), &system) == 0 &&
+           (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
 }
 
 void require_json_target(const fs::path& path) {
     std::error_code error;
     if (fs::is_regular_file(path, error) && !fs::is_empty(path, error) && std::ifstream(path).peek() != '{') {
-        fail<InputError>("{} holds other data, and would be overwritten with JSON: name another file", path.string());
+        fail<InputError>("{} holds other data, and would be overwritten with JSON: name another file",
+                         path.string());
     }
-    if (fs::is_directory(path, error) || access((fs::exists(path, error) ? path : folder_of(path)).c_str(), W_OK) != 0) {
+    if (fs::is_directory(path, error) ||
+        access((fs::exists(path, error) ? path : folder_of(path)).c_str(), W_OK) != 0) {
         fail<InputError>("cannot write {}: name a file in a writable folder", path.string());
     }
 }
@@ -147,13 +157,15 @@ void require_space(const std::vector<DiskNeed>& needs) {
     for (const DiskNeed& need : needs) {
         const fs::path folder = folder_of(need.path);
         if (static_cast<rlim_t>(need.bytes) > limit.rlim_cur) {
-            fail<ResourceError>("{} needs {} in {}, over the file-size limit of {}: raise ulimit -f", need.purpose,
-                                format_bytes(need.bytes), folder.string(), format_bytes(static_cast<Index>(limit.rlim_cur)));
+            fail<ResourceError>("{} needs {} in {}, over the file-size limit of {}: raise ulimit -f",
+                                need.purpose, format_bytes(need.bytes), folder.string(),
+                                format_bytes(static_cast<Index>(limit.rlim_cur)));
         }
         Index total = 0;
         std::vector<std::string> parts;
         for (const DiskNeed& other : needs) {
-            if (other.missing_bytes() > 0 && status_of(folder_of(other.path)).st_dev == status_of(folder).st_dev) {
+            if (other.missing_bytes() > 0 &&
+                status_of(folder_of(other.path)).st_dev == status_of(folder).st_dev) {
                 total += other.missing_bytes();
                 parts.push_back(fmt::format("{} for {}", format_bytes(other.missing_bytes()), other.purpose));
             }
@@ -161,9 +173,11 @@ void require_space(const std::vector<DiskNeed>& needs) {
         std::error_code error;
         const fs::space_info space = fs::space(folder, error);
         if (!error && space.capacity > 0 && static_cast<std::uintmax_t>(total) > space.available) {
-            fail<ResourceError>("not enough disk space in {}: the job needs {}, and {} is free. Free some, or put "
-                                "--scratch or the output on another disk",
-                                folder.string(), fmt::join(parts, " and "), format_bytes(static_cast<Index>(space.available)));
+            fail<ResourceError>(
+                "not enough disk space in {}: the job needs {}, and {} is free. Free some, or put "
+                "--scratch or the output on another disk",
+                folder.string(), fmt::join(parts, " and "),
+                format_bytes(static_cast<Index>(space.available)));
         }
     }
 }

@@ -41,14 +41,15 @@ Id::~Id() {
 
 std::string last_error() {
     std::string cause;
-    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD,
-             [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
-                 if (depth == 0 && error->desc != nullptr) {
-                     *static_cast<std::string*>(text) = error->desc;
-                 }
-                 return 0;
-             },
-             &cause);
+    H5Ewalk2(
+        H5E_DEFAULT, H5E_WALK_UPWARD,
+        [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+            if (depth == 0 && error->desc != nullptr) {
+                *static_cast<std::string*>(text) = error->desc;
+            }
+            return 0;
+        },
+        &cause);
     constexpr std::string_view system_message = "error message = '";
     if (const std::size_t found = cause.find(system_message); found != std::string::npos) {
         const std::size_t first = found + system_message.size();
@@ -58,13 +59,15 @@ std::string last_error() {
 }
 
 bool means_newer_format(const std::string& error) {
-    return error.find("version") != std::string::npos || error.find("unknown datatype class") != std::string::npos;
+    return error.find("version") != std::string::npos ||
+           error.find("unknown datatype class") != std::string::npos;
 }
 
 std::string newer_format_advice() {
-    return fmt::format("it is in a newer format than this build's HDF5 version {}.{} reads. Build tileinv on a newer "
-                       "HDF5, or save it with the writer's default format version and compound complex numbers",
-                       H5_VERS_MAJOR, H5_VERS_MINOR);
+    return fmt::format(
+        "it is in a newer format than this build's HDF5 version {}.{} reads. Build tileinv on a newer "
+        "HDF5, or save it with the writer's default format version and compound complex numbers",
+        H5_VERS_MAJOR, H5_VERS_MINOR);
 }
 
 hid_t check_write(hid_t result, const fs::path& path) {
@@ -90,7 +93,8 @@ Id create_file(const fs::path& path, hid_t creation, H5F_libver_t oldest_format,
 
 void close_file(Id file, const fs::path& path) { check_write(H5Fclose(file.release()), path); }
 
-Id create_dataset(hid_t parent, const std::string& path, hid_t type, const std::vector<hsize_t>& shape, hid_t creation) {
+Id create_dataset(hid_t parent, const std::string& path, hid_t type, const std::vector<hsize_t>& shape,
+                  hid_t creation) {
     const Id links(H5Pcreate(H5P_LINK_CREATE));
     H5Pset_create_intermediate_group(links, 1);
     const Id contiguous(H5Pcreate(H5P_DATASET_CREATE));
@@ -98,8 +102,8 @@ Id create_dataset(hid_t parent, const std::string& path, hid_t type, const std::
     H5Pset_fill_time(contiguous, H5D_FILL_TIME_NEVER);
     const Id space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
     const fs::path file = file_of(parent);
-    return Id(check_write(H5Dcreate2(parent, path.c_str(), type, space, links, creation == H5P_DEFAULT ? contiguous : creation,
-                                     H5P_DEFAULT),
+    return Id(check_write(H5Dcreate2(parent, path.c_str(), type, space, links,
+                                     creation == H5P_DEFAULT ? contiguous : creation, H5P_DEFAULT),
                           file));
 }
 
@@ -112,12 +116,13 @@ std::vector<hsize_t> shape_of(hid_t dataset) {
 
 std::vector<std::string> members_of(hid_t group) {
     std::vector<std::string> names;
-    H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr,
-               [](hid_t, const char* name, const H5L_info_t*, void* found) -> herr_t {
-                   static_cast<std::vector<std::string>*>(found)->emplace_back(name);
-                   return 0;
-               },
-               &names);
+    H5Literate(
+        group, H5_INDEX_NAME, H5_ITER_INC, nullptr,
+        [](hid_t, const char* name, const H5L_info_t*, void* found) -> herr_t {
+            static_cast<std::vector<std::string>*>(found)->emplace_back(name);
+            return 0;
+        },
+        &names);
     return names;
 }
 
@@ -154,7 +159,8 @@ std::string text_attribute(hid_t object, const char* name) {
 
 std::vector<double> numbers_attribute(hid_t object, const char* name) {
     const Id attribute(H5Aopen(object, name, H5P_DEFAULT));
-    std::vector<double> values(std::max<hssize_t>(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))), 0));
+    std::vector<double> values(
+        std::max<hssize_t>(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))), 0));
     return H5Aread(attribute, H5T_NATIVE_DOUBLE, values.data()) >= 0 ? values : std::vector<double>{};
 }
 
@@ -175,20 +181,21 @@ void set_attribute(hid_t object, const char* name, const std::string& text) {
 }
 
 void copy_attributes(hid_t from, hid_t to) {
-    H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_INC, nullptr,
-                [](hid_t object, const char* name, const H5A_info_t* info, void* target) -> herr_t {
-                    const Id source(H5Aopen(object, name, H5P_DEFAULT));
-                    const Id type(H5Aget_type(source));
-                    std::vector<std::byte> value(info->data_size + 1);
-                    if (H5Tis_variable_str(type) <= 0 && H5Tdetect_class(type, H5T_VLEN) <= 0) {
-                        H5Aread(source, type, value.data());
-                        H5Awrite(Id(H5Acreate2(*static_cast<hid_t*>(target), name, type, Id(H5Aget_space(source)),
-                                               H5P_DEFAULT, H5P_DEFAULT)),
-                                 type, value.data());
-                    }
-                    return 0;
-                },
-                &to);
+    H5Aiterate2(
+        from, H5_INDEX_NAME, H5_ITER_INC, nullptr,
+        [](hid_t object, const char* name, const H5A_info_t* info, void* target) -> herr_t {
+            const Id source(H5Aopen(object, name, H5P_DEFAULT));
+            const Id type(H5Aget_type(source));
+            std::vector<std::byte> value(info->data_size + 1);
+            if (H5Tis_variable_str(type) <= 0 && H5Tdetect_class(type, H5T_VLEN) <= 0) {
+                H5Aread(source, type, value.data());
+                H5Awrite(Id(H5Acreate2(*static_cast<hid_t*>(target), name, type, Id(H5Aget_space(source)),
+                                       H5P_DEFAULT, H5P_DEFAULT)),
+                         type, value.data());
+            }
+            return 0;
+        },
+        &to);
 }
 
 } // namespace tileinv::h5

@@ -14,7 +14,8 @@ namespace {
 constexpr Index library_piece_bytes = 4 * parallel_grain;
 
 Layout layout_of(hid_t dataset, const Variable& variable) {
-    const bool marked = variable.wrapper == Variable::Wrapper::octave || h5::has_attribute(dataset, "MATLAB_class") ||
+    const bool marked = variable.wrapper == Variable::Wrapper::octave ||
+                        h5::has_attribute(dataset, "MATLAB_class") ||
                         h5::text_attribute(dataset, "axis_order") == name(Layout::column_major) ||
                         has_matlab_header(h5::file_of(dataset));
     return marked ? Layout::column_major : Layout::row_major;
@@ -34,9 +35,10 @@ InputFile::InputFile(const std::string& name, Wanted wanted, const Options& opti
         fail<InputError>("{} is empty: its size is {}", label, fmt::join(shape, " x "));
     }
     if (std::ranges::max(std::span(shape).last(std::min<std::size_t>(shape.size(), 2))) > largest_size ||
-        shape[0] > static_cast<hsize_t>(largest_size * largest_size) / shape.back() / (shape.size() == 3 ? shape[1] : 1)) {
-        fail<InputError>("{} declares a size of {}, which is too large: the limit is {} rows or columns", label,
-                         fmt::join(shape, " x "), largest_size);
+        shape[0] > static_cast<hsize_t>(largest_size * largest_size) / shape.back() /
+                       (shape.size() == 3 ? shape[1] : 1)) {
+        fail<InputError>("{} declares a size of {}, which is too large: the limit is {} rows or columns",
+                         label, fmt::join(shape, " x "), largest_size);
     }
     dataset_ = open_dataset(file_, variable_.dataset);
     decoding_.emplace(dataset_);
@@ -47,7 +49,8 @@ InputFile::InputFile(const std::string& name, Wanted wanted, const Options& opti
     columns = shape.size() == 1 ? 1 : static_cast<Index>(shape[0] * (shape.size() == 3 ? shape[1] : 1));
     element_.single = element_.single && !decoding_->unpacks();
     type = element_.scalar();
-    layout = shape.size() == 1 ? Layout::column_major : options.file_layout.value_or(layout_of(dataset_, variable_));
+    layout = shape.size() == 1 ? Layout::column_major
+                               : options.file_layout.value_or(layout_of(dataset_, variable_));
     choose_reader();
 }
 
@@ -56,10 +59,12 @@ void InputFile::choose_reader() {
     const h5::Id stored_type(H5Dget_type(dataset_));
     if (!storage_.chunk.empty()) {
         chunk_rows = std::min(static_cast<Index>(storage_.chunk[axes - 1]), rows);
-        chunk_columns = axes == 1 ? 1 : std::min(static_cast<Index>(storage_.chunk[0]) * (axes == 3 ? rows : 1), columns);
+        chunk_columns =
+            axes == 1 ? 1 : std::min(static_cast<Index>(storage_.chunk[0]) * (axes == 3 ? rows : 1), columns);
         // The chunk as it is stored, inflated and converted.
         buffer_bytes = 3 * size_of(type);
-        std::ranges::for_each(std::span(storage_.chunk).first(axes), [&](hsize_t length) { buffer_bytes *= static_cast<Index>(length); });
+        std::ranges::for_each(std::span(storage_.chunk).first(axes),
+                              [&](hsize_t length) { buffer_bytes *= static_cast<Index>(length); });
     }
     if (axes == 3) {
         chunk_rows = rows;
@@ -69,8 +74,10 @@ void InputFile::choose_reader() {
         return;
     }
     const h5::Id creation(H5Dget_create_plist(dataset_));
-    if (H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 && H5Dget_storage_size(dataset_) > 0) {
-        raw_ = std::make_unique<RawMatrix>(*this, std::make_shared<File>(path(), O_RDONLY), H5Dget_offset(dataset_));
+    if (H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&
+        H5Dget_storage_size(dataset_) > 0) {
+        raw_ = std::make_unique<RawMatrix>(*this, std::make_shared<File>(path(), O_RDONLY),
+                                           H5Dget_offset(dataset_));
         return;
     }
     std::array<hsize_t, 2> chunk{};
@@ -119,7 +126,9 @@ void InputFile::read_chunks(const ChunkCodec& codec, Index row, Index column, Bl
             const Block part = into(some_rows.shifted(-row), some_columns.shifted(-column));
             const std::array corner{static_cast<hsize_t>(left), static_cast<hsize_t>(top)};
             if (codec.read(corner.data(), values, spare)) {
-                copy(Block::packed(values.data(), height, width, type)(some_rows.shifted(-top), some_columns.shifted(-left)), part);
+                copy(Block::packed(values.data(), height, width, type)(some_rows.shifted(-top),
+                                                                       some_columns.shifted(-left)),
+                     part);
             } else {
                 read_with_library(some_rows.begin, some_columns.begin, part);
             }
@@ -131,39 +140,43 @@ void InputFile::read_with_library(Index row, Index column, Block into) const {
     const h5::Lock lock;
     const h5::Id memory_type = element_.type_for(type);
     const h5::Id space(H5Dget_space(dataset_));
-    for_each_piece(*this, {row, row + into.rows}, {column, column + into.columns}, library_piece_bytes,
-                   [&](Span some_rows, Span some_columns) {
-        std::vector<Span> axes{some_columns, some_rows};
-        if (variable_.shape.size() == 3) {
-            axes = {{some_columns.begin / rows, some_columns.end / rows}, {0, rows}, some_rows};
-        } else if (variable_.shape.size() == 1) {
-            axes = {some_rows};
-        }
-        if (element_.form == Element::Form::axis) {
-            axes.push_back({0, 2});
-        }
-        std::vector<hsize_t> start;
-        std::vector<hsize_t> count;
-        for (const Span axis : axes) {
-            start.push_back(axis.begin);
-            count.push_back(axis.size());
-        }
-        // HDF5 leaves the buffer alone where a dataset has neither values nor a fill value.
-        const Buffer buffer(some_rows.size(), some_columns.size(), type);
-        fill_zero(buffer.block());
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
-        const h5::Id memory_space(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
-        if (H5Dread(dataset_, memory_type, memory_space, space, H5P_DEFAULT, buffer.data()) < 0) {
-            fail<InputError>("{} is damaged or unreadable at or after {}: {}", label,
-                             position(some_rows.begin, some_columns.begin), h5::last_error());
-        }
-        copy(buffer.block(), into(some_rows.shifted(-row), some_columns.shifted(-column)));
-    });
+    for_each_piece(
+        *this, {row, row + into.rows}, {column, column + into.columns}, library_piece_bytes,
+        [&](Span some_rows, Span some_columns) {
+            std::vector<Span> axes{some_columns, some_rows};
+            if (variable_.shape.size() == 3) {
+                axes = {{some_columns.begin / rows, some_columns.end / rows}, {0, rows}, some_rows};
+            } else if (variable_.shape.size() == 1) {
+                axes = {some_rows};
+            }
+            if (element_.form == Element::Form::axis) {
+                axes.push_back({0, 2});
+            }
+            std::vector<hsize_t> start;
+            std::vector<hsize_t> count;
+            for (const Span axis : axes) {
+                start.push_back(axis.begin);
+                count.push_back(axis.size());
+            }
+            // HDF5 leaves the buffer alone where a dataset has neither values nor a fill value.
+            const Buffer buffer(some_rows.size(), some_columns.size(), type);
+            fill_zero(buffer.block());
+            H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
+            const h5::Id memory_space(
+                H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
+            if (H5Dread(dataset_, memory_type, memory_space, space, H5P_DEFAULT, buffer.data()) < 0) {
+                fail<InputError>("{} is damaged or unreadable at or after {}: {}", label,
+                                 position(some_rows.begin, some_columns.begin), h5::last_error());
+            }
+            copy(buffer.block(), into(some_rows.shifted(-row), some_columns.shifted(-column)));
+        });
 }
 
 std::string InputFile::gaps() const {
     const h5::Lock lock;
-    return storage_.has_gaps() ? "Parts of the dataset were never written and read as zeros: did its writer finish?" : "";
+    return storage_.has_gaps()
+               ? "Parts of the dataset were never written and read as zeros: did its writer finish?"
+               : "";
 }
 
 } // namespace tileinv

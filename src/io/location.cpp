@@ -53,7 +53,8 @@ Location::Location(const std::string& name) : file(name) {
     // Either side may hold a colon, so a file that exists decides.
     std::size_t colon = name.rfind(":/");
     for (std::size_t at = name.find(':'); at != std::string::npos; at = name.find(':', at + 1)) {
-        if (fs::is_regular_file(name.substr(0, at), ignored) && (colon == std::string::npos || name[at + 1] == '/')) {
+        if (fs::is_regular_file(name.substr(0, at), ignored) &&
+            (colon == std::string::npos || name[at + 1] == '/')) {
             colon = at;
             break;
         }
@@ -89,14 +90,16 @@ h5::Id open_input_file(const fs::path& path) {
         fail<InputError>("{} is empty", shown);
     }
     if (error.find("truncated") != std::string::npos || (is_hdf5 && start.size() < 512)) {
-        fail<InputError>("{} is truncated: it is shorter than its header says. Copy or write it again", shown);
+        fail<InputError>("{} is truncated: it is shorter than its header says. Copy or write it again",
+                         shown);
     }
     if (!is_hdf5 && error.find("signature") != std::string::npos) {
         fail<InputError>("{} is not an HDF5 file: it is {}. docs/files.md has a one-line conversion", shown,
                          foreign_kind(start));
     }
     fail<InputError>("cannot open {}: {}", shown,
-                     h5::means_newer_format(error) ? h5::newer_format_advice() : "it is damaged or unfinished (" + error + ")");
+                     h5::means_newer_format(error) ? h5::newer_format_advice()
+                                                   : "it is damaged or unfinished (" + error + ")");
 }
 
 } // namespace tileinv

@@ -33,10 +33,10 @@ void copy_bytes(const File& from, const File& to, Span span) {
 
 } // namespace
 
-OutputFile::OutputFile(const Convention& convention, const MatrixInfo& matrix, const std::vector<const InputFile*>& inputs,
-                       const Options& options)
-    : RawMatrix(matrix, nullptr, 0), convention_(convention), path_(convention.location.file), overwrite_(options.overwrite),
-      compress_(options.compress) {
+OutputFile::OutputFile(const Convention& convention, const MatrixInfo& matrix,
+                       const std::vector<const InputFile*>& inputs, const Options& options)
+    : RawMatrix(matrix, nullptr, 0), convention_(convention), path_(convention.location.file),
+      overwrite_(options.overwrite), compress_(options.compress) {
     std::error_code error;
     path_ = fs::is_symlink(path_, error) ? fs::weakly_canonical(path_) : path_;
     partial_ = with_ending(path_, ".tileinv-partial");
@@ -46,7 +46,8 @@ OutputFile::OutputFile(const Convention& convention, const MatrixInfo& matrix, c
     for (const InputFile* input : inputs) {
         for (const fs::path& file : input->files()) {
             if (fs::equivalent(file, path_, error) || fs::equivalent(file, partial_, error)) {
-                fail<InputError>("{} is an input, and is never overwritten: name another file for the output", file.string());
+                fail<InputError>("{} is an input, and is never overwritten: name another file for the output",
+                                 file.string());
             }
         }
     }
@@ -77,11 +78,13 @@ void OutputFile::refuse_if_taken() const {
     const h5::Lock lock;
     const h5::Id file = h5::open_file(path_);
     if (!file.valid()) {
-        fail<InputError>("{} holds other data, not an HDF5 matrix, so --overwrite leaves it: name another output", shown);
+        fail<InputError>(
+            "{} holds other data, not an HDF5 matrix, so --overwrite leaves it: name another output", shown);
     }
     for (const Variable& variable : list_variables(file, false)) {
         if (variable.path != convention_.variable()) {
-            fail<InputError>("{} holds other data ({}), so --overwrite leaves it: name another output", shown, variable.path);
+            fail<InputError>("{} holds other data ({}), so --overwrite leaves it: name another output", shown,
+                             variable.path);
         }
     }
 }
@@ -89,7 +92,8 @@ void OutputFile::refuse_if_taken() const {
 std::vector<DiskNeed> OutputFile::needs() const {
     std::vector<DiskNeed> found{{"the output", partial_, value_bytes() + metadata_allowance}};
     if (compress_) {
-        found.push_back({"its compressed copy", with_ending(partial_, ".gzip"), value_bytes() + metadata_allowance});
+        found.push_back(
+            {"its compressed copy", with_ending(partial_, ".gzip"), value_bytes() + metadata_allowance});
     }
     return found;
 }
@@ -132,7 +136,8 @@ void OutputFile::compress_into(const fs::path& path, const Report* report, int t
     std::optional<h5::Lock> lock(std::in_place);
     // A chunk is whole columns, or whole members of a stack.
     std::vector<hsize_t> chunk = convention_.shape;
-    const Index slabs = static_cast<Index>(chunk[0]) == rows * columns && columns == 1 ? 1 : static_cast<Index>(chunk[0]);
+    const Index slabs =
+        static_cast<Index>(chunk[0]) == rows * columns && columns == 1 ? 1 : static_cast<Index>(chunk[0]);
     const Index slab_columns = columns / slabs;
     const Index step = std::clamp<Index>(parallel_grain * slabs / value_bytes(), 1, slabs);
     chunk[0] = chunk[0] / slabs * step;
@@ -146,7 +151,8 @@ void OutputFile::compress_into(const fs::path& path, const Report* report, int t
     lock.reset();
 
     parallel_for(threads, ceil_div(slabs, step), [&](Index index) {
-        const Span span = Span{index * step * slab_columns, (index + 1) * step * slab_columns}.within({0, columns});
+        const Span span =
+            Span{index * step * slab_columns, (index + 1) * step * slab_columns}.within({0, columns});
         std::vector<std::byte> values(step * slab_columns * rows * size_of(type));
         read(0, span.begin, Block::packed(values.data(), rows, span.size(), type), 1);
         const std::array<hsize_t, 4> corner{static_cast<hsize_t>(index * step)};
@@ -176,7 +182,8 @@ void OutputFile::publish(const Report* report, int threads) {
     std::error_code error;
     fs::rename(whole->path(), path_, error);
     if (error) {
-        fail<ResourceError>("could not rename {} to {}: {}", whole->path().string(), path_.string(), error.message());
+        fail<ResourceError>("could not rename {} to {}: {}", whole->path().string(), path_.string(),
+                            error.message());
     }
     owns_partial_ = compress_;
     keeps_partial_ = false;

@@ -4,13 +4,13 @@
 
 namespace tileinv {
 
-/// A result on its way to a file. The values go to FILE.tileinv-partial, which takes the real name only when it is
-/// whole. HDF5's metadata is made apart and copied in last, so a killed run leaves none to be damaged.
+/// A result on its way to a file. The values go to FILE.tileinv-partial, which takes the real name only when
+/// it is whole. HDF5's metadata is made apart and copied in last, so a killed run leaves none to be damaged.
 class OutputFile final : public RawMatrix {
 public:
     /// Refuses a name that is taken, but writes nothing yet.
-    OutputFile(const Convention& convention, const MatrixInfo& matrix, const std::vector<const InputFile*>& inputs,
-               const Options& options);
+    OutputFile(const Convention& convention, const MatrixInfo& matrix,
+               const std::vector<const InputFile*>& inputs, const Options& options);
     ~OutputFile() override;
 
     bool durable() const override { return true; }

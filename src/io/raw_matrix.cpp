@@ -5,21 +5,25 @@
 
 namespace tileinv {
 
-/// Calls `move(offset, part, stored)` for each part of `block` that is contiguous in the file. `stored` is the
-/// part itself, or a buffer in the file's form.
+/// Calls `move(offset, part, stored)` for each part of `block` that is contiguous in the file. `stored` is
+/// the part itself, or a buffer in the file's form.
 template <class Move>
 void RawMatrix::for_each_run(Index row, Index column, Block block, int threads, const Move& move) const {
     if (block.empty()) {
         return;
     }
-    const bool direct = block.type == type && (block.stride == rows || block.column_bytes() >= parallel_grain / 16 || block.rows < rows);
+    const bool direct =
+        block.type == type &&
+        (block.stride == rows || block.column_bytes() >= parallel_grain / 16 || block.rows < rows);
     const bool joined = block.rows == rows && (!direct || block.stride == rows);
-    const Index step = joined ? ceil_div(direct ? 16 * parallel_grain : parallel_grain / 2, block.column_bytes()) : 1;
+    const Index step =
+        joined ? ceil_div(direct ? 16 * parallel_grain : parallel_grain / 2, block.column_bytes()) : 1;
     parallel_spans(threads, block.columns, block.column_bytes(), [&](Span own) {
         const Buffer buffer = direct ? Buffer() : Buffer(block.rows, std::min(step, own.size()), type);
         for (const Span span : split(own, step)) {
             const Block part = block.columns_in(span);
-            move(offset_of(row, column + span.begin), part, direct ? part : buffer.block().columns_in({0, span.size()}));
+            move(offset_of(row, column + span.begin), part,
+                 direct ? part : buffer.block().columns_in({0, span.size()}));
         }
     });
 }
@@ -48,9 +52,12 @@ std::unique_ptr<RawMatrix> make_temporary_matrix(const MatrixInfo& like, const f
     require_space({{"a temporary copy", folder / "tileinv.tmp", bytes}});
     auto file = File::temporary(folder);
     file->reserve(bytes);
-    return std::make_unique<RawMatrix>(
-        MatrixInfo{.rows = like.rows, .columns = like.columns, .type = like.type, .layout = like.layout, .label = like.label},
-        file, 0);
+    return std::make_unique<RawMatrix>(MatrixInfo{.rows = like.rows,
+                                                  .columns = like.columns,
+                                                  .type = like.type,
+                                                  .layout = like.layout,
+                                                  .label = like.label},
+                                       file, 0);
 }
 
 } // namespace tileinv

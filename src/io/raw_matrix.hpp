@@ -16,7 +16,9 @@ public:
     void write(Index row, Index column, Block from, int threads) override;
     void sync() override;
 
-    Span bytes_of(Span some_columns) const { return {offset_of(0, some_columns.begin), offset_of(0, some_columns.end)}; }
+    Span bytes_of(Span some_columns) const {
+        return {offset_of(0, some_columns.begin), offset_of(0, some_columns.end)};
+    }
 
 protected:
     std::shared_ptr<File> file_;

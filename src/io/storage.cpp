@@ -12,15 +12,17 @@ constexpr int deepest_nesting = 16;
 
 void require_filters(hid_t creation, const std::string& label) {
     static const std::map<H5Z_filter_t, std::string> known{
-        {4, "szip"},     {307, "bzip2"},       {32000, "lzf"},  {32001, "blosc"}, {32004, "lz4"},
+        {4, "szip"},           {307, "bzip2"}, {32000, "lzf"},  {32001, "blosc"}, {32004, "lz4"},
         {32008, "bitshuffle"}, {32013, "zfp"}, {32015, "zstd"}, {32026, "blosc2"}};
     for (int index = 0; index < H5Pget_nfilters(creation); ++index) {
         std::array<char, 64> stored{};
-        const H5Z_filter_t filter = H5Pget_filter2(creation, index, nullptr, nullptr, nullptr, stored.size() - 1, stored.data(), nullptr);
+        const H5Z_filter_t filter = H5Pget_filter2(creation, index, nullptr, nullptr, nullptr,
+                                                   stored.size() - 1, stored.data(), nullptr);
         if (H5Zfilter_avail(filter) <= 0) {
-            fail<InputError>("{} is compressed with the {} filter (number {}), whose plugin is not installed: point "
-                             "HDF5_PLUGIN_PATH at it, or save the matrix with gzip",
-                             label, known.contains(filter) ? known.at(filter) : stored.data(), filter);
+            fail<InputError>(
+                "{} is compressed with the {} filter (number {}), whose plugin is not installed: point "
+                "HDF5_PLUGIN_PATH at it, or save the matrix with gzip",
+                label, known.contains(filter) ? known.at(filter) : stored.data(), filter);
         }
     }
 }
@@ -33,7 +35,8 @@ struct ExternalFile {
 std::vector<ExternalFile> external_files(hid_t dataset) {
     const h5::Id creation(H5Dget_create_plist(dataset));
     std::vector<ExternalFile> files;
-    hsize_t left = H5Sget_simple_extent_npoints(h5::Id(H5Dget_space(dataset))) * H5Tget_size(h5::Id(H5Dget_type(dataset)));
+    hsize_t left = H5Sget_simple_extent_npoints(h5::Id(H5Dget_space(dataset))) *
+                   H5Tget_size(h5::Id(H5Dget_type(dataset)));
     for (int index = 0; index < H5Pget_external_count(creation) && left > 0; ++index) {
         std::array<char, 4096> name{};
         off_t offset = 0;
@@ -47,7 +50,8 @@ std::vector<ExternalFile> external_files(hid_t dataset) {
 
 fs::path external_prefix(hid_t dataset) {
     const h5::Id access(H5Dget_access_plist(dataset));
-    return h5::text_from([&](char* text, std::size_t size) { return H5Pget_efile_prefix(access, text, size); });
+    return h5::text_from(
+        [&](char* text, std::size_t size) { return H5Pget_efile_prefix(access, text, size); });
 }
 
 /// The first place where HDF5 finds a virtual dataset's source file.
@@ -61,8 +65,9 @@ fs::path source_file(const fs::path& own, const fs::path& name) {
     if (const std::string origin = "${ORIGIN}"; prefix.starts_with(origin)) {
         prefix.replace(0, origin.size(), folder_of(own));
     }
-    for (const fs::path& path : {name.is_absolute() ? name : fs::path(), variable != nullptr ? prefix / relative : fs::path(),
-                                 folder_of(own) / relative, relative, folder_of(fs::weakly_canonical(own)) / relative}) {
+    for (const fs::path& path :
+         {name.is_absolute() ? name : fs::path(), variable != nullptr ? prefix / relative : fs::path(),
+          folder_of(own) / relative, relative, folder_of(fs::weakly_canonical(own)) / relative}) {
         if (fs::exists(path)) {
             return path;
         }
@@ -117,8 +122,8 @@ public:
             const fs::path path = external_prefix(dataset) / external.path;
             std::error_code error;
             if (fs::file_size(path, error) < static_cast<std::uintmax_t>(external.end) || error) {
-                fail<InputError>("{} keeps its values in the external file {}, which is {}", label_, path.string(),
-                                 error ? "missing" : "truncated");
+                fail<InputError>("{} keeps its values in the external file {}, which is {}", label_,
+                                 path.string(), error ? "missing" : "truncated");
             }
             storage.files.push_back(path);
         }
@@ -146,10 +151,12 @@ private:
         H5Pget_virtual_count(creation, &count);
         hssize_t mapped = 0;
         for (std::size_t index = 0; index < count; ++index) {
-            const std::string name = h5::text_from(
-                [&](char* text, std::size_t size) { return H5Pget_virtual_filename(creation, index, text, size); });
-            const std::string path = h5::text_from(
-                [&](char* text, std::size_t size) { return H5Pget_virtual_dsetname(creation, index, text, size); });
+            const std::string name = h5::text_from([&](char* text, std::size_t size) {
+                return H5Pget_virtual_filename(creation, index, text, size);
+            });
+            const std::string path = h5::text_from([&](char* text, std::size_t size) {
+                return H5Pget_virtual_dsetname(creation, index, text, size);
+            });
             const h5::Id region(H5Pget_virtual_vspace(creation, index));
             const hssize_t points = H5Sget_select_npoints(region);
             // HDF5 sizes an unlimited mapping by the sources that it finds.
@@ -158,11 +165,13 @@ private:
             }
             const h5::Id file = h5::open_file(source_file(h5::file_of(dataset), name));
             const h5::Id source = file.valid() ? open_dataset(file, path) : h5::Id();
-            if (!source.valid() || (points >= 0 && !covers(source, h5::Id(H5Pget_virtual_srcspace(creation, index)), points))) {
-                fail<InputError>("{} is a virtual dataset, and its source {}:{} is {}. The values from index [{}] on "
-                                 "are missing: put the source beside it",
-                                 label_, name, path, source.valid() ? "too small" : "absent",
-                                 fmt::join(bounds_of(region)[0], ", "));
+            if (!source.valid() ||
+                (points >= 0 && !covers(source, h5::Id(H5Pget_virtual_srcspace(creation, index)), points))) {
+                fail<InputError>(
+                    "{} is a virtual dataset, and its source {}:{} is {}. The values from index [{}] on "
+                    "are missing: put the source beside it",
+                    label_, name, path, source.valid() ? "too small" : "absent",
+                    fmt::join(bounds_of(region)[0], ", "));
             }
             mapped += points;
             decoding_.add_fill_value(source);
@@ -180,7 +189,8 @@ private:
 
 h5::Id open_dataset(hid_t file, const std::string& path) {
     h5::Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
-    const std::vector<ExternalFile> externals = dataset.valid() ? external_files(dataset) : std::vector<ExternalFile>{};
+    const std::vector<ExternalFile> externals =
+        dataset.valid() ? external_files(dataset) : std::vector<ExternalFile>{};
     if (externals.empty() || !fs::exists(folder_of(h5::file_of(dataset)) / externals[0].path)) {
         return dataset;
     }
@@ -193,7 +203,9 @@ h5::Id open_dataset(hid_t file, const std::string& path) {
 Storage inspect_storage(hid_t dataset, const std::string& label, Decoding& decoding) {
     Inspector inspector(label, decoding);
     inspector.visit(dataset, 0);
-    inspector.storage.has_gaps = [dataset, gaps = inspector.gaps] { return gaps || has_unwritten_parts(dataset); };
+    inspector.storage.has_gaps = [dataset, gaps = inspector.gaps] {
+        return gaps || has_unwritten_parts(dataset);
+    };
     return inspector.storage;
 }
 

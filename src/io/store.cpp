@@ -28,13 +28,15 @@ Store::Store(const fs::path& path) : file_(File::locked(path)) {
     const h5::Id file = h5::open_file(path);
     const Index version = number_attribute(file, "format_version");
     if (version > format_version) {
-        fail<InputError>("{} is a checkpoint of format {}, from a newer tileinv: resume with that, or delete it",
-                         path.string(), version);
+        fail<InputError>(
+            "{} is a checkpoint of format {}, from a newer tileinv: resume with that, or delete it",
+            path.string(), version);
     }
     const std::string job = h5::text_attribute(file, "job");
     if (version == format_version && !job.empty()) {
-        header_ = {number_attribute(file, "n"), number_attribute(file, "tile_width"), h5::text_attribute(file, "dtype"),
-                   h5::text_attribute(file, "structure"), std::strtoull(job.c_str(), nullptr, 16)};
+        header_ = {number_attribute(file, "n"), number_attribute(file, "tile_width"),
+                   h5::text_attribute(file, "dtype"), h5::text_attribute(file, "structure"),
+                   std::strtoull(job.c_str(), nullptr, 16)};
     }
     damaged_ = !header_ && file_->size() > 0;
 }
@@ -52,23 +54,27 @@ Index Store::bytes_for(const Tiling& tiling, const Contents& contents) {
 bool Store::find_offsets(const Contents& contents, bool create) {
     const h5::Lock lock;
     // HDF5 1.8's format has checksums on its metadata.
-    h5::Id file = create ? h5::create_file(path(), H5P_DEFAULT, H5F_LIBVER_V18, page_bytes) : h5::open_file(path());
+    h5::Id file =
+        create ? h5::create_file(path(), H5P_DEFAULT, H5F_LIBVER_V18, page_bytes) : h5::open_file(path());
     bool whole = true;
     const auto place = [&](const std::string& name, hid_t type, const std::vector<hsize_t>& shape) {
-        const h5::Id dataset = create ? h5::create_dataset(file, name, type, shape) : h5::Id(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+        const h5::Id dataset = create ? h5::create_dataset(file, name, type, shape)
+                                      : h5::Id(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
         whole = whole && dataset.valid() && h5::shape_of(dataset) == shape;
         return static_cast<Index>(H5Dget_offset(dataset));
     };
     const auto n = static_cast<hsize_t>(tiling_->height());
-    records_ = place("records", H5T_NATIVE_UINT64, {contents.size(), static_cast<hsize_t>(tiling_->count()), 2});
+    records_ =
+        place("records", H5T_NATIVE_UINT64, {contents.size(), static_cast<hsize_t>(tiling_->count()), 2});
     pivot_rows_ = place("pivot_rows", H5T_NATIVE_INT64, {n});
     pivot_values_ = place("pivot_values", Element{}.type_for(Scalar::complex128), {n});
     offsets_.assign(contents.size() - 1, std::vector<Index>(tiling_->count()));
     for (std::size_t sweep = 0; sweep < offsets_.size(); ++sweep) {
         for (const Index index : contents[sweep]) {
             const Tile& tile = (*tiling_)[index];
-            offsets_[sweep][index] = place(fmt::format("sweep{}/tile{}", sweep, index), Element{}.type_for(tiling_->type()),
-                                           {static_cast<hsize_t>(tile.columns.size()), static_cast<hsize_t>(tile.rows.size())});
+            offsets_[sweep][index] =
+                place(fmt::format("sweep{}/tile{}", sweep, index), Element{}.type_for(tiling_->type()),
+                      {static_cast<hsize_t>(tile.columns.size()), static_cast<hsize_t>(tile.rows.size())});
         }
     }
     if (create) {
@@ -110,7 +116,8 @@ Index Store::record_offset(Index sweep, Index tile) const {
 }
 
 std::uint64_t Store::seal(Index sweep, Index tile, std::uint64_t values, Pivots pivots) const {
-    const std::array<std::uint64_t, 3> identity{values, static_cast<std::uint64_t>(sweep), static_cast<std::uint64_t>(tile)};
+    const std::array<std::uint64_t, 3> identity{values, static_cast<std::uint64_t>(sweep),
+                                                static_cast<std::uint64_t>(tile)};
     const std::uint64_t first = checksum(std::as_bytes(std::span(identity)), current_.job);
     return checksum(std::as_bytes(pivots.values), checksum(std::as_bytes(pivots.rows), first));
 }
@@ -151,7 +158,8 @@ void Store::withdraw(Index sweep, Index tile) const {
 template <class Move>
 std::uint64_t Store::stream(Index sweep, Index tile, Block block, int threads, const Move& move) const {
     const Block values = block.rows_in((*tiling_)[tile].rows);
-    RawMatrix stored({.rows = values.rows, .columns = values.columns, .type = values.type}, file_, offsets_[sweep][tile]);
+    RawMatrix stored({.rows = values.rows, .columns = values.columns, .type = values.type}, file_,
+                     offsets_[sweep][tile]);
     const std::vector<Span> pieces = split({0, values.columns}, ceil_div(piece_bytes, values.column_bytes()));
     std::atomic<std::uint64_t> sum = 0;
     parallel_for(std::min(threads, most_threads), std::ssize(pieces), [&](Index index) {
@@ -167,11 +175,13 @@ std::uint64_t Store::stream(Index sweep, Index tile, Block block, int threads, c
 }
 
 std::uint64_t Store::write(Index sweep, Index tile, Block block, int threads) const {
-    return stream(sweep, tile, block, threads, [](Matrix& stored, Index column, Block part) { stored.write(0, column, part, 1); });
+    return stream(sweep, tile, block, threads,
+                  [](Matrix& stored, Index column, Block part) { stored.write(0, column, part, 1); });
 }
 
 std::uint64_t Store::read(Index sweep, Index tile, Block block, int threads) const {
-    return stream(sweep, tile, block, threads, [](Matrix& stored, Index column, Block part) { stored.read(0, column, part, 1); });
+    return stream(sweep, tile, block, threads,
+                  [](Matrix& stored, Index column, Block part) { stored.read(0, column, part, 1); });
 }
 
 } // namespace tileinv

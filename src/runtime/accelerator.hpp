@@ -35,7 +35,8 @@ public:
     virtual std::shared_ptr<void> pin(std::byte* memory, Index bytes) = 0;
 
     /// Overwrites square matrices that lie packed side by side in host memory with the solutions of A X = I.
-    /// A singular one comes back with entries that are not finite. It allocates a little over twice their size.
+    /// A singular one comes back with entries that are not finite. It allocates a little over twice their
+    /// size.
     virtual void invert_members(Block members) = 0;
 
     // These run on its workers.

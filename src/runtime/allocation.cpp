@@ -39,7 +39,8 @@ std::optional<Index> positive_variable(const char* name) {
 std::vector<fs::path> cgroups(const fs::path& root, const std::string& controller) {
     std::vector<fs::path> folders;
     std::ifstream file(root / "proc/self/cgroup");
-    for (std::string id, names, path; std::getline(std::getline(std::getline(file, id, ':'), names, ':'), path);) {
+    for (std::string id, names, path;
+         std::getline(std::getline(std::getline(file, id, ':'), names, ':'), path);) {
         if (names.empty() || ("," + names + ",").find("," + controller + ",") != std::string::npos) {
             folders.push_back(root / "sys/fs/cgroup" / names);
             for (const fs::path& part : fs::path(path).relative_path()) {
@@ -65,11 +66,14 @@ Index quota_cpus() {
 
 /// The limit, less what is charged to it and cannot be reclaimed.
 Index room_in(const fs::path& cgroup) {
-    const auto stat = [&](std::string_view key) { return number_in(cgroup / "memory.stat", key).value_or(0); };
+    const auto stat = [&](std::string_view key) {
+        return number_in(cgroup / "memory.stat", key).value_or(0);
+    };
     if (const auto limit = number_in(cgroup / "memory.max")) {
         return *limit - stat("anon") - stat("shmem");
     }
-    return number_in(cgroup / "memory.limit_in_bytes").value_or(unlimited) - stat("total_rss") - stat("total_shmem");
+    return number_in(cgroup / "memory.limit_in_bytes").value_or(unlimited) - stat("total_rss") -
+           stat("total_shmem");
 }
 
 std::array<cpu_set_t, 4> affinity() {

@@ -15,10 +15,11 @@ using cuda::check;
 /// Runs `work` on a thread of its own, since the current device and context belong to the host program.
 template <class Work>
 auto on_device(int device, const Work& work) {
-    return std::async(std::launch::async, [&] {
-               check(cudaSetDevice(device), "start");
-               return work();
-           })
+    return std::async(std::launch::async,
+                      [&] {
+                          check(cudaSetDevice(device), "start");
+                          return work();
+                      })
         .get();
 }
 
@@ -26,7 +27,9 @@ auto on_device(int device, const Work& work) {
 template <auto release>
 auto releasing_on(int device) {
     return [device](void* memory) {
-        std::thread([&] { return cudaSetDevice(device) == cudaSuccess && release(memory) == cudaSuccess; }).join();
+        std::thread([&] {
+            return cudaSetDevice(device) == cudaSuccess && release(memory) == cudaSuccess;
+        }).join();
     };
 }
 
@@ -59,12 +62,14 @@ public:
     }
 
     std::shared_ptr<std::byte> allocate(Index bytes) override {
-        return {on_device(device_, [&] { return cuda::allocate(bytes).release(); }), releasing_on<cudaFree>(device_)};
+        return {on_device(device_, [&] { return cuda::allocate(bytes).release(); }),
+                releasing_on<cudaFree>(device_)};
     }
 
     // Memory that the caller has pinned already, or that cannot be, is copied as it is.
     std::shared_ptr<void> pin(std::byte* memory, Index bytes) override {
-        if (on_device(device_, [&] { return cudaHostRegister(memory, bytes, cudaHostRegisterPortable); }) != cudaSuccess) {
+        if (on_device(device_, [&] { return cudaHostRegister(memory, bytes, cudaHostRegisterPortable); }) !=
+            cudaSuccess) {
             return nullptr;
         }
         return {memory, releasing_on<cudaHostUnregister>(device_)};
@@ -77,14 +82,15 @@ public:
     void copy(bool upload, Block from, Block to) override {
         cudaStream_t stream = select(most_streams + (upload ? 0 : 1));
         const Index size = size_of(to.type);
-        check(cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.column_bytes(), to.columns,
-                                cudaMemcpyDefault, stream),
+        check(cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.column_bytes(),
+                                to.columns, cudaMemcpyDefault, stream),
               "copy a tile");
         // Sleeping leaves the core to others, but waking takes longer than a short copy.
         const bool sleeps = to.bytes() > Index{64} << 20;
         cudaEvent_t created = nullptr;
-        check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming | (sleeps ? cudaEventBlockingSync : 0)),
-              "create an event");
+        check(
+            cudaEventCreateWithFlags(&created, cudaEventDisableTiming | (sleeps ? cudaEventBlockingSync : 0)),
+            "create an event");
         const cuda::Owned<cudaEvent_t, cudaEventDestroy> event(created);
         check(cudaEventRecord(created, stream), "record an event");
         check(cudaEventSynchronize(created), "copy a tile");

@@ -34,7 +34,8 @@ Gpu measure(Scalar type, Index n) {
     Stream& stream = blas.stream();
     const Buffer host(n, n, type);
     const Index bytes = host.block().bytes();
-    GeneratedMatrix({.rows = n, .columns = n, .type = type}, Structure::general, 0).read(0, 0, host.block(), 1);
+    GeneratedMatrix({.rows = n, .columns = n, .type = type}, Structure::general, 0)
+        .read(0, 0, host.block(), 1);
     const DeviceMemory memory = allocate(3 * bytes);
     const Block a = Block::packed(memory.get(), n, n, type);
     const Block c = Block::packed(memory.get() + bytes, n, n, type);
@@ -43,9 +44,10 @@ Gpu measure(Scalar type, Index n) {
     Gpu gpu;
     check(cudaHostRegister(host.data(), bytes, cudaHostRegisterDefault), "pin host memory");
     const Owned<std::byte*, cudaHostUnregister> pinned(host.data());
-    gpu.link_bytes = size / seconds_for(stream, [&] {
-                         check(cudaMemcpyAsync(a.data, host.data(), bytes, cudaMemcpyDefault, stream), "copy");
-                     });
+    gpu.link_bytes =
+        size / seconds_for(stream, [&] {
+            check(cudaMemcpyAsync(a.data, host.data(), bytes, cudaMemcpyDefault, stream), "copy");
+        });
     constexpr double sustained = 0.9; // of a short burst, once the card throttles
     gpu.rates.flops = sustained * product_flops(n, n, n) * flop_weight(type) /
                       seconds_for(stream, [&] { blas.gemm(1, Op::none, a, Op::none, a, 0, c); });
@@ -54,11 +56,12 @@ Gpu measure(Scalar type, Index n) {
     constexpr int repeats = 8;
     const Index depth = n * size_of(type);
     try {
-        gpu.rates.int8_ops = repeats * product_flops(n, n, depth) / seconds_for(stream, [&] {
-                                 for (int run = 0; run < repeats; ++run) {
-                                     multiply_residues(stream, n, n, depth, a.data, a.data, c.column<std::int32_t>(0));
-                                 }
-                             });
+        gpu.rates.int8_ops =
+            repeats * product_flops(n, n, depth) / seconds_for(stream, [&] {
+                for (int run = 0; run < repeats; ++run) {
+                    multiply_residues(stream, n, n, depth, a.data, a.data, c.column<std::int32_t>(0));
+                }
+            });
     } catch (const ResourceError&) {
         gpu.rates.int8_ops = 0;
     }
@@ -95,29 +98,29 @@ std::string card_name() {
 Gpu rates_of_current_device(Scalar type, Index budget) {
     const std::string key = card_name() + ", " + name(type);
     const std::filesystem::path path = cache_file();
-    // A damaged or unwritable cache only costs a measurement.
+    Gpu gpu = measure(type, budget >= Index{512} << 20 ? 2048 : 512);
+    // A damaged or unwritable cache only loses the earlier measurements.
     nlohmann::json cache = nlohmann::json::parse(std::ifstream(path), nullptr, false);
-    Gpu gpu;
-    try {
-        const auto [flops, int8_ops, link_bytes] = cache.at(key).get<std::array<double, 3>>();
-        gpu = {.rates = {.flops = flops, .int8_ops = int8_ops}, .link_bytes = link_bytes};
-    } catch (const nlohmann::json::exception&) {
-        gpu = {};
-    }
-    if (gpu.rates.flops <= 0 || gpu.link_bytes <= 0) {
-        const bool roomy = budget >= Index{512} << 20;
-        gpu = measure(type, roomy ? 2048 : 512);
-        if (roomy) {
-            cache = cache.is_object() ? cache : nlohmann::json::object();
-            cache[key] = {gpu.rates.flops, gpu.rates.int8_ops, gpu.link_bytes};
-            std::error_code ignored;
-            std::filesystem::create_directories(path.parent_path(), ignored);
-            std::ofstream(path) << cache.dump(1) << '\n';
+    cache = cache.is_object() ? cache : nlohmann::json::object();
+    bool improved = false;
+    for (const auto& [what, rate] : {std::pair{", flops", &gpu.rates.flops},
+                                     {", INT8 ops", &gpu.rates.int8_ops},
+                                     {", link bytes", &gpu.link_bytes}}) {
+        nlohmann::json& best = cache[key + what];
+        if (!best.is_number() || *rate > 1.02 * best.get<double>()) {
+            best = *rate;
+            improved = true;
         }
+        *rate = best.get<double>();
+    }
+    if (improved) {
+        std::error_code ignored;
+        std::filesystem::create_directories(path.parent_path(), ignored);
+        std::ofstream(path) << cache.dump(1) << '\n';
     }
     constexpr double reachable = 0.8;
-    gpu.rates.memory_bytes =
-        reachable * 2e3 * attribute(cudaDevAttrMemoryClockRate) * attribute(cudaDevAttrGlobalMemoryBusWidth) / 8;
+    gpu.rates.memory_bytes = reachable * 2e3 * attribute(cudaDevAttrMemoryClockRate) *
+                             attribute(cudaDevAttrGlobalMemoryBusWidth) / 8;
     return gpu;
 }
 

@@ -4,8 +4,8 @@
 
 namespace tileinv::cuda {
 
-/// The current device's rates. They are measured once for each card and type, in at most `budget` bytes, and
-/// kept in the user's cache folder.
+/// The current device's rates, measured in at most `budget` bytes. A card that is busy measures slow, so the
+/// user's cache folder keeps the best seen for each card and type, and those are returned.
 Gpu rates_of_current_device(Scalar type, Index budget);
 
 } // namespace tileinv::cuda

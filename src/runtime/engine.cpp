@@ -24,7 +24,8 @@ std::mutex& lifetime() {
 std::deque<int> workers_of(starpu_worker_archtype type, int device) {
     std::deque<int> found;
     for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
-        if (starpu_worker_get_type(worker) == type && (device < 0 || starpu_worker_get_devid(worker) == device)) {
+        if (starpu_worker_get_type(worker) == type &&
+            (device < 0 || starpu_worker_get_devid(worker) == device)) {
             found.push_back(worker);
         }
     }
@@ -67,7 +68,8 @@ int Engine::start(int cpus, const Accelerators& gpus) {
     }
     cpus = std::min(cpus, STARPU_MAXCPUS - other_workers);
     if (cpus < 1) {
-        fail<ResourceError>("this StarPU allows only {} CPU workers: rebuild it with --enable-maxcpus", STARPU_MAXCPUS);
+        fail<ResourceError>("this StarPU allows only {} CPU workers: rebuild it with --enable-maxcpus",
+                            STARPU_MAXCPUS);
     }
     if (started() && cpus <= cpus_ &&
         std::ranges::all_of(gpus, [&](const auto& gpu) { return std::ranges::count(gpus_, gpu) > 0; })) {

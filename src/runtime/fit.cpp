@@ -46,8 +46,10 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
     const Index all_bytes = plan.ranks == 1 ? shape.height() * shape.columns() * size : tiles * slot_bytes;
     const bool cpu_computes = std::ranges::count(plan.owners, host) > 0;
     plan.guest_slots = plan.ranks > 1 ? 3 : 0;
-    plan.host_bytes = vector_bytes_a_row * shape.height() + plan.guest_slots * slot_bytes + workload.reader_bytes +
-                      (cpu_computes ? std::min<Index>(plan.cpu_workers(), tiles) * workspace_entries(plan.width) * size : 0);
+    plan.host_bytes =
+        vector_bytes_a_row * shape.height() + plan.guest_slots * slot_bytes + workload.reader_bytes +
+        (cpu_computes ? std::min<Index>(plan.cpu_workers(), tiles) * workspace_entries(plan.width) * size
+                      : 0);
     const Index resident_bytes = workload.in_place ? 0 : all_bytes;
     plan.resident = !workload.streams && plan.host_bytes + resident_bytes <= machine.host_memory;
     const Index room = machine.host_memory - plan.host_bytes - (plan.resident ? resident_bytes : 0);
@@ -55,7 +57,8 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
         return false;
     }
     const Index reader_room = plan.resident ? room : room / 16;
-    plan.readers = static_cast<int>(std::min<Index>(plan.cpus, 1 + reader_room / std::max<Index>(workload.reader_bytes, 1)));
+    plan.readers = static_cast<int>(
+        std::min<Index>(plan.cpus, 1 + reader_room / std::max<Index>(workload.reader_bytes, 1)));
     plan.readers = workload.reader_bytes == 0 ? plan.cpus : plan.readers;
     const Index more_readers = (plan.readers - 1) * workload.reader_bytes;
     plan.stores = workload.checkpoint || (!plan.resident && !workload.streams);
@@ -64,7 +67,8 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
     if (plan.resident) {
         plan.host_bytes += resident_bytes + more_readers;
         // Only finished groups survive a kill, but each GPU needs two tiles of a group to hide its transfers.
-        plan.host_group = plan.stores ? round_up(ceil_div(tiles, 8), std::max<Index>(2 * std::ssize(plan.gpus), 1)) : tiles;
+        plan.host_group =
+            plan.stores ? round_up(ceil_div(tiles, 8), std::max<Index>(2 * std::ssize(plan.gpus), 1)) : tiles;
         return true;
     }
 
@@ -79,7 +83,8 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
     // The panels are read once for each group. A third of the budget may go to batches and their prefetch.
     const Index fewest_groups = ceil_div(tiles, plan.host_slots - (plan.host_slots >= 6 ? 2 : 1));
     const Index most_groups = ceil_div(3 * all_bytes, 2 * machine.host_memory);
-    plan.host_group = ceil_div(tiles, candidate.long_batches ? std::max(fewest_groups, most_groups) : fewest_groups);
+    plan.host_group =
+        ceil_div(tiles, candidate.long_batches ? std::max(fewest_groups, most_groups) : fewest_groups);
     plan.batch = std::max<Index>((plan.host_slots - plan.host_group) / 2, 1);
     return true;
 }
@@ -90,17 +95,24 @@ Index int8_bytes(const Plan& plan, const Shape& shape, Index rows, Index columns
     rows = std::min(rows, round_up(shape.height(), 32));
     columns = std::min(columns, round_up(plan.width, 256));
     const Index planes = GemmRates::int8_planes(shape.type) + (is_complex(shape.type) ? 3 : 1);
-    return planes * (std::min<Index>(depth, 16384) * (rows + columns) + 4 * rows * columns) + 16 * shape.height() + mib;
+    return planes * (std::min<Index>(depth, 16384) * (rows + columns) + 4 * rows * columns) +
+           16 * shape.height() + mib;
 }
 
 bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candidate& candidate) {
     const Shape& shape = workload.shape;
-    StreamSetup setup{.height = shape.height(), .width = plan.width, .type = shape.type, .gemm = candidate.gemm,
+    StreamSetup setup{.height = shape.height(),
+                      .width = plan.width,
+                      .type = shape.type,
+                      .gemm = candidate.gemm,
                       .int8_bytes = candidate.gemm == Gemm::native ? 0 : int8_bytes(plan, shape, 1024, 4096),
                       .rates = gpu.rates};
-    const Index pinned = workload.in_place ? shape.height() * shape.columns() * size_of(shape.type) : plan.host_bytes;
-    const Index fixed = plan.streams * library_bytes_a_stream + loaded_kernel_bytes + pinned / pinned_bytes_a_table_byte;
-    const Index slot_bytes = plan.gpu_slot_bytes = round_up(device_stride(shape.height()) * plan.width * size_of(shape.type), StreamSetup::alignment);
+    const Index pinned =
+        workload.in_place ? shape.height() * shape.columns() * size_of(shape.type) : plan.host_bytes;
+    const Index fixed =
+        plan.streams * library_bytes_a_stream + loaded_kernel_bytes + pinned / pinned_bytes_a_table_byte;
+    const Index slot_bytes = plan.gpu_slot_bytes =
+        round_up(device_stride(shape.height()) * plan.width * size_of(shape.type), StreamSetup::alignment);
 
     const Index tiles = shape.tiles(plan.width);
     const Index owned = std::ranges::count(plan.owners, static_cast<int>(plan.gpus.size()));
@@ -111,12 +123,15 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
     }
     if (candidate.gemm != Gemm::native) {
         const Index left = (gpu.memory - fixed - slots * slot_bytes) / plan.streams - setup.bytes();
-        setup.int8_bytes = std::min(setup.spare_bytes() + left / StreamSetup::alignment * StreamSetup::alignment,
-                                    int8_bytes(plan, shape, 4096, 8192));
+        setup.int8_bytes =
+            std::min(setup.spare_bytes() + left / StreamSetup::alignment * StreamSetup::alignment,
+                     int8_bytes(plan, shape, 4096, 8192));
     }
     // One panel is in use while the next arrives.
     const Index for_panels = slots >= 4 ? 2 : 1;
-    plan.gpus.push_back({.slots = slots, .group = slots == tiles ? slots : slots - for_panels, .setup = setup,
+    plan.gpus.push_back({.slots = slots,
+                         .group = slots == tiles ? slots : slots - for_panels,
+                         .setup = setup,
                          .bytes = fixed + slots * slot_bytes + plan.streams * setup.bytes()});
     return true;
 }

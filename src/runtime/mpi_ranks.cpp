@@ -111,7 +111,8 @@ public:
     }
 
     std::shared_ptr<void> connect() override {
-        const StarpuEnvironment environment({{"STARPU_MPI_GPUDIRECT", "0"}, {"STARPU_MPI_NOBIND", "1"}, {"STARPU_MPI_CACHE", "0"}});
+        const StarpuEnvironment environment(
+            {{"STARPU_MPI_GPUDIRECT", "0"}, {"STARPU_MPI_NOBIND", "1"}, {"STARPU_MPI_CACHE", "0"}});
         if (starpu_mpi_init_comm(nullptr, nullptr, 0, panels_) != 0) {
             fail<ResourceError>("StarPU-MPI did not start");
         }
@@ -124,9 +125,12 @@ public:
         const int next = (rank + 1) % count;
         std::vector<Index> header(swaps.begin(), swaps.end());
         header.push_back(valid ? 1 : 0);
-        patiently([&](MPI_Request* request) { MPI_Irecv(nullptr, 0, MPI_BYTE, next, ready_tag, control_, request); });
         patiently([&](MPI_Request* request) {
-            MPI_Issend(header.data(), static_cast<int>(header.size()), MPI_INT64_T, next, header_tag, control_, request);
+            MPI_Irecv(nullptr, 0, MPI_BYTE, next, ready_tag, control_, request);
+        });
+        patiently([&](MPI_Request* request) {
+            MPI_Issend(header.data(), static_cast<int>(header.size()), MPI_INT64_T, next, header_tag,
+                       control_, request);
         });
         if (valid) {
             move(panel, [&](starpu_data_handle_t slice, void (*done)(void*), void* latch) {
@@ -138,9 +142,12 @@ public:
     void receive(Block panel, std::span<Index> swaps) override {
         const int previous = (rank + count - 1) % count;
         std::vector<Index> header(swaps.size() + 1);
-        patiently([&](MPI_Request* request) { MPI_Isend(nullptr, 0, MPI_BYTE, previous, ready_tag, control_, request); });
         patiently([&](MPI_Request* request) {
-            MPI_Irecv(header.data(), static_cast<int>(header.size()), MPI_INT64_T, previous, header_tag, control_, request);
+            MPI_Isend(nullptr, 0, MPI_BYTE, previous, ready_tag, control_, request);
+        });
+        patiently([&](MPI_Request* request) {
+            MPI_Irecv(header.data(), static_cast<int>(header.size()), MPI_INT64_T, previous, header_tag,
+                      control_, request);
         });
         if (header.back() == 0) {
             throw PeerFailure();
@@ -150,7 +157,8 @@ public:
             std::copy_n(header.begin(), swaps.size(), swaps.begin());
         }
         move(panel, [&](starpu_data_handle_t slice, void (*done)(void*), void* latch) {
-            return starpu_mpi_irecv_detached(slice, previous, tag(received_++, previous), panels_, done, latch);
+            return starpu_mpi_irecv_detached(slice, previous, tag(received_++, previous), panels_, done,
+                                             latch);
         });
     }
 
@@ -162,22 +170,29 @@ private:
     void all_reduce(Reduction how, std::span<T> values, MPI_Datatype type) {
         MPI_Op operation = how == Reduction::sum ? MPI_SUM : how == Reduction::max ? MPI_MAX : MPI_MIN;
         patiently([&](MPI_Request* request) {
-            MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, operation, control_, request);
+            MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, operation,
+                           control_, request);
         });
     }
 
     template <class Start>
     static void move(Block panel, const Start& start) {
-        for (const Span columns : split({0, panel.columns}, ceil_div(slice_bytes, panel.stride * size_of(panel.type)))) {
+        for (const Span columns :
+             split({0, panel.columns}, ceil_div(slice_bytes, panel.stride * size_of(panel.type)))) {
             const Block slice = panel.columns_in(columns);
             starpu_data_handle_t handle = nullptr;
-            starpu_matrix_data_register(&handle, STARPU_MAIN_RAM, reinterpret_cast<std::uintptr_t>(slice.data), slice.stride,
+            starpu_matrix_data_register(&handle, STARPU_MAIN_RAM,
+                                        reinterpret_cast<std::uintptr_t>(slice.data), slice.stride,
                                         slice.rows, slice.columns, size_of(slice.type));
             starpu_data_set_sequential_consistency_flag(handle, 0);
             auto done = std::make_shared<std::latch>(1);
             // The callback owns a share, since this thread may wake before it returns.
-            start(handle, [](void* latch) { (*std::unique_ptr<decltype(done)>(static_cast<decltype(done)*>(latch)))->count_down(); },
-                  new auto(done));
+            start(
+                handle,
+                [](void* latch) {
+                    (*std::unique_ptr<decltype(done)>(static_cast<decltype(done)*>(latch)))->count_down();
+                },
+                new auto(done));
             done->wait();
             starpu_data_unregister_submit(handle);
         }
@@ -191,6 +206,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Ranks> make_mpi_ranks(MPI_Comm communicator) { return std::make_unique<MpiRanks>(communicator); }
+std::unique_ptr<Ranks> make_mpi_ranks(MPI_Comm communicator) {
+    return std::make_unique<MpiRanks>(communicator);
+}
 
 } // namespace tileinv

@@ -12,7 +12,8 @@ constexpr Index mib = Index{1} << 20;
 constexpr Index narrowest_width = 8;
 
 /// Widths to try, widest first. Each is evened out so that the last tile is no sliver.
-std::vector<Index> widths_for(const Shape& shape, const Choices& choices, std::initializer_list<Index> wanted) {
+std::vector<Index> widths_for(const Shape& shape, const Choices& choices,
+                              std::initializer_list<Index> wanted) {
     const Index columns = shape.operands[0].columns;
     if (choices.width) {
         return {std::min(*choices.width, shape.widest())};
@@ -20,7 +21,8 @@ std::vector<Index> widths_for(const Shape& shape, const Choices& choices, std::i
     std::vector<Index> widths;
     for (const Index width : wanted) {
         const Index unit = std::clamp<Index>(width / 8, narrowest_width, 128);
-        const Index even = std::min(round_up(ceil_div(columns, ceil_div(columns, width)), unit), shape.widest());
+        const Index even =
+            std::min(round_up(ceil_div(columns, ceil_div(columns, width)), unit), shape.widest());
         const Index allowed = std::max(width >= 8 * columns ? std::min(width, shape.widest()) : even,
                                        ceil_div(shape.columns(), most_tiles - 2));
         if (widths.empty() || allowed < widths.back()) {
@@ -35,7 +37,8 @@ std::optional<Plan> plan_for_cpus(const Workload& workload, const Machine& machi
     const Shape& shape = workload.shape;
     const bool one_tile = choices.width.value_or(shape.widest()) >= shape.widest();
     const double start_up_flops = machine.started ? 3e8 : 4e9;
-    if (one_tile && machine.ranks == 1 && !workload.checkpoint && workload.flops < start_up_flops * machine.cpus) {
+    if (one_tile && machine.ranks == 1 && !workload.checkpoint &&
+        workload.flops < start_up_flops * machine.cpus) {
         const auto plan = fit(workload, machine, {.width = shape.widest(), .is_inline = true});
         if (plan && !plan->stores) {
             return plan;
@@ -54,7 +57,8 @@ std::optional<Plan> plan_for_cpus(const Workload& workload, const Machine& machi
     return best;
 }
 
-std::vector<Candidate> gpu_candidates(const Machine& machine, const Choices& choices, const Shape& shape, Index width) {
+std::vector<Candidate> gpu_candidates(const Machine& machine, const Choices& choices, const Shape& shape,
+                                      Index width) {
     const GemmRates& rates = machine.gpus[0].rates;
     std::vector<Gemm> gemms{choices.gemm == Gemm::int8 ? Gemm::int8 : Gemm::native};
     if (choices.gemm == Gemm::automatic && rates.int8_is_faster(shape.height(), width, width, shape.type)) {
@@ -84,9 +88,11 @@ std::optional<Plan> plan_for_gpus(const Workload& workload, const Machine& machi
     std::optional<Plan> best;
     double best_seconds = INFINITY;
     int widths_since_best = 0;
-    for (const Index width : widths_for(workload.shape, choices,
-                                        {16384, 12288, 8192, 6144, 4096, 3072, 2048, 1536, 1024, 768, 512, 256, 128, 32, 8})) {
-        if (best && (++widths_since_best > (workload.shape.tiles(width) > 100 ? 1 : 3) || workload.shape.tiles(width) > 2048)) {
+    for (const Index width :
+         widths_for(workload.shape, choices,
+                    {16384, 12288, 8192, 6144, 4096, 3072, 2048, 1536, 1024, 768, 512, 256, 128, 32, 8})) {
+        if (best && (++widths_since_best > (workload.shape.tiles(width) > 100 ? 1 : 3) ||
+                     workload.shape.tiles(width) > 2048)) {
             break;
         }
         for (const Candidate& candidate : gpu_candidates(machine, choices, workload.shape, width)) {
@@ -133,10 +139,11 @@ Index smallest_mib(const std::function<bool(Index bytes)>& fits) {
     constexpr Index plenty = Index{1} << 60;
     const std::string tiles = choices.width ? fmt::format(" with tiles of {} columns", *choices.width) : "";
     if (!fits(machine.host_memory, plenty)) {
-        fail<ResourceError>("{} of host memory is too little for this job{}: the smallest budget that works is "
-                            "--host-memory {}M",
-                            format_bytes(machine.host_memory), tiles,
-                            smallest_mib([&](Index bytes) { return fits(bytes, plenty); }));
+        fail<ResourceError>(
+            "{} of host memory is too little for this job{}: the smallest budget that works is "
+            "--host-memory {}M",
+            format_bytes(machine.host_memory), tiles,
+            smallest_mib([&](Index bytes) { return fits(bytes, plenty); }));
     }
     fail<ResourceError>("{} of GPU memory is too little for this job{}: the smallest budget that works is "
                         "--gpu-memory {}M, or use --gpus 0",
@@ -148,10 +155,11 @@ Index smallest_mib(const std::function<bool(Index bytes)>& fits) {
 
 Plan make_plan(const Workload& workload, const Machine& machine, const Choices& choices) {
     if (choices.width && workload.shape.tiles(*choices.width) > most_tiles) {
-        fail<InputError>("a tile width of {} makes more than {} tiles: use at least {}", *choices.width, most_tiles,
-                         ceil_div(workload.shape.columns(), most_tiles - 2));
+        fail<InputError>("a tile width of {} makes more than {} tiles: use at least {}", *choices.width,
+                         most_tiles, ceil_div(workload.shape.columns(), most_tiles - 2));
     }
-    auto plan = machine.gpus.empty() ? plan_for_cpus(workload, machine, choices) : plan_for_gpus(workload, machine, choices);
+    auto plan = machine.gpus.empty() ? plan_for_cpus(workload, machine, choices)
+                                     : plan_for_gpus(workload, machine, choices);
     if (!plan) {
         refuse(workload, machine, choices);
     }

@@ -26,11 +26,11 @@ struct Workload {
     Shape shape;
     double flops = 0; ///< real ones
     std::function<Sweeps(const Tiling&)> sweeps;
-    bool in_place = false;    ///< the caller's array holds all the tiles
-    bool streams = false;     ///< tiles are loaded as they are needed, even if all would fit
-    bool checkpoint = false;  ///< sweeps are kept in the scratch store, even if they would fit
-    bool files = false;       ///< the operands and the result are on disk
-    Index reader_bytes = 0;   ///< that each reading thread needs
+    bool in_place = false;   ///< the caller's array holds all the tiles
+    bool streams = false;    ///< tiles are loaded as they are needed, even if all would fit
+    bool checkpoint = false; ///< sweeps are kept in the scratch store, even if they would fit
+    bool files = false;      ///< the operands and the result are on disk
+    Index reader_bytes = 0;  ///< that each reading thread needs
 };
 
 /// What the user has fixed.
@@ -50,7 +50,7 @@ struct Plan {
 
     bool resident = true; ///< every tile has a fixed place in host memory
     bool stores = false;
-    Index host_slots = 0; ///< if not resident
+    Index host_slots = 0;  ///< if not resident
     Index guest_slots = 0; ///< for other ranks' panels
     Index host_group = 0;
     Index batch = 0; ///< panels that meet a host group in one pass through the GPUs

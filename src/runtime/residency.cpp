@@ -10,8 +10,9 @@ Residency::Residency(const ScheduleContext& context, std::vector<Index> versions
             continue;
         }
         // Resident slots are never given up, so each is simply the place of the tile that claims it.
-        nodes_.push_back({plan_.resident ? SlotCache(Slot::Kind::resident, host, std::ssize(plan_.owners), next_token_)
-                                         : SlotCache(Slot::Kind::pooled, host, plan_.host_slots, next_token_),
+        nodes_.push_back({plan_.resident
+                              ? SlotCache(Slot::Kind::resident, host, std::ssize(plan_.owners), next_token_)
+                              : SlotCache(Slot::Kind::pooled, host, plan_.host_slots, next_token_),
                           SlotCache(Slot::Kind::guest, host, plan_.guest_slots, next_token_),
                           {},
                           next_token_++,
@@ -46,11 +47,18 @@ SlotCache::Entry& Residency::on_host(int rank, Index tile) {
     SlotCache::Entry& entry = node(rank).tiles.claim(tile);
     if (entry.rows.empty()) {
         entry.rows = tiling_[tile].rows;
-        submit({"load", Lane::read, rank, host, tile, {Use{entry.slot.token, true}},
+        submit({"load",
+                Lane::read,
+                rank,
+                host,
+                tile,
+                {Use{entry.slot.token, true}},
                 [run = bindings_, slot = entry.slot, tile, version = versions_[tile]](Worker) {
                     run->io.load(version, tile, run->site.block(slot, tile));
                 },
-                {}, tiling_.bytes(tile), versions_[tile] != original});
+                {},
+                tiling_.bytes(tile),
+                versions_[tile] != original});
     }
     flush(tile);
     return entry;
@@ -72,20 +80,25 @@ SlotCache::Entry& Residency::on_gpu(int rank, int device, Index tile, Span rows)
 void Residency::flush(Index tile) {
     if (const int device = std::exchange(newest_[tile], host); device != host) {
         Node& owner = node(plan_.rank_of(tile));
-        copy(Lane::download, plan_.rank_of(tile), tile, tiling_[tile].rows, owner.gpus[device].find(tile)->slot,
-             owner.tiles.find(tile)->slot);
+        copy(Lane::download, plan_.rank_of(tile), tile, tiling_[tile].rows,
+             owner.gpus[device].find(tile)->slot, owner.tiles.find(tile)->slot);
     }
 }
 
 void Residency::copy(Lane lane, int rank, Index tile, Span rows, Slot from, Slot to) {
     const int device = std::max(from.device, to.device);
-    submit({lane == Lane::upload ? "upload" : "download", lane, rank, device, tile,
+    submit({lane == Lane::upload ? "upload" : "download",
+            lane,
+            rank,
+            device,
+            tile,
             {Use{from.token, false}, Use{to.token, true}},
             [=, run = bindings_](Worker) {
                 run->site.gpu(device).copy(lane == Lane::upload, run->site.block(from, tile).rows_in(rows),
                                            run->site.block(to, tile).rows_in(rows));
             },
-            {}, bytes_of(tile, rows)});
+            {},
+            bytes_of(tile, rows)});
 }
 
 void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
@@ -97,7 +110,8 @@ void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
     } else {
         on_host(rank, tile).held = true;
     }
-    SlotCache::Entry& written = device == host ? on_host(rank, tile) : on_gpu(rank, device, tile, tiling_[tile].rows);
+    SlotCache::Entry& written =
+        device == host ? on_host(rank, tile) : on_gpu(rank, device, tile, tiling_[tile].rows);
     written.held = true;
     std::optional<Slot> read;
     if (panel >= 0) {
@@ -109,7 +123,11 @@ void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
         }
     }
     newest_[tile] = device;
-    submit({codelet.name, Lane::compute, rank, device, tile,
+    submit({codelet.name,
+            Lane::compute,
+            rank,
+            device,
+            tile,
             {Use{written.slot.token, true}, Use{read ? read->token : -1, false}},
             [=, run = bindings_, slot = written.slot, work = std::move(codelet.run)](Worker worker) {
                 run->site.compute(device, worker, [&](Blas& blas) {
@@ -126,17 +144,29 @@ void Residency::share(Index panel, Span rows) {
         const int to = (from + 1) % plan_.ranks;
         if (is_here(from)) {
             const Slot slot = on_host(from, panel).slot;
-            submit({"send", Lane::send, from, host, panel, {Use{slot.token, false}, Use{node(from).sending, true}},
+            submit({"send",
+                    Lane::send,
+                    from,
+                    host,
+                    panel,
+                    {Use{slot.token, false}, Use{node(from).sending, true}},
                     [=, run = bindings_, executor = &executor_](Worker) {
-                        run->ranks.send(!executor->failed(), run->site.block(slot, panel).rows_in(rows), run->io.swaps(panel));
+                        run->ranks.send(!executor->failed(), run->site.block(slot, panel).rows_in(rows),
+                                        run->io.swaps(panel));
                     },
-                    {}, bytes_of(panel, rows)});
+                    {},
+                    bytes_of(panel, rows)});
         }
         if (is_here(to)) {
             const Slot slot = node(to).guests.claim(panel).slot;
             std::ranges::for_each(node(to).gpus, [&](SlotCache& gpu) { gpu.invalidate(panel); });
             const Use message{is_here(from) ? node(from).sending : -1, false};
-            submit({"receive", Lane::receive, to, host, panel, {Use{slot.token, true}, Use{node(to).receiving, true}, message},
+            submit({"receive",
+                    Lane::receive,
+                    to,
+                    host,
+                    panel,
+                    {Use{slot.token, true}, Use{node(to).receiving, true}, message},
                     [=, run = bindings_](Worker) {
                         run->ranks.receive(run->site.block(slot, panel).rows_in(rows), run->io.swaps(panel));
                     }});
@@ -154,23 +184,38 @@ void Residency::release_gpu(Index tile) {
 
 void Residency::leave_gpus() {
     if (bindings_ != nullptr && !plan_.gpus.empty()) {
-        submit({"leave GPUs", Lane::read, bindings_->ranks.rank, host, -1, {Use{gpus_in_use, true}},
+        submit({"leave GPUs",
+                Lane::read,
+                bindings_->ranks.rank,
+                host,
+                -1,
+                {Use{gpus_in_use, true}},
                 [run = bindings_](Worker) { run->site.close_gpus(); }});
     }
 }
 
 void Residency::release_host(Index tile) { node(plan_.rank_of(tile)).tiles.find(tile)->held = false; }
 
-void Residency::host_task(const char* name, Lane lane, Index tile, bool scratch, std::function<void(TileIo&, Block)> work) {
+void Residency::host_task(const char* name, Lane lane, Index tile, bool scratch,
+                          std::function<void(TileIo&, Block)> work) {
     const int rank = plan_.rank_of(tile);
     const Slot slot = on_host(rank, tile).slot;
-    submit({name, lane, rank, host, tile, {Use{slot.token, false}},
-            [=, run = bindings_, work = std::move(work)](Worker) { work(run->io, run->site.block(slot, tile)); },
-            {}, scratch ? tiling_.bytes(tile) : bytes_of(tile, {0, tiling_[tile].rows.end}), scratch});
+    submit(
+        {name,
+         lane,
+         rank,
+         host,
+         tile,
+         {Use{slot.token, false}},
+         [=, run = bindings_, work = std::move(work)](Worker) { work(run->io, run->site.block(slot, tile)); },
+         {},
+         scratch ? tiling_.bytes(tile) : bytes_of(tile, {0, tiling_[tile].rows.end}),
+         scratch});
 }
 
 void Residency::keep(Index sweep, Index tile) {
-    host_task("spill", Lane::write, tile, true, [=](TileIo& io, Block block) { io.keep(sweep, tile, block); });
+    host_task("spill", Lane::write, tile, true,
+              [=](TileIo& io, Block block) { io.keep(sweep, tile, block); });
     versions_[tile] = sweep;
 }
 

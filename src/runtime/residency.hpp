@@ -62,7 +62,8 @@ private:
     SlotCache::Entry& on_gpu(int rank, int device, Index tile, Span rows);
     void flush(Index tile);
     void copy(Lane lane, int rank, Index tile, Span rows, Slot from, Slot to);
-    void host_task(const char* name, Lane lane, Index tile, bool scratch, std::function<void(TileIo&, Block)> work);
+    void host_task(const char* name, Lane lane, Index tile, bool scratch,
+                   std::function<void(TileIo&, Block)> work);
     Index bytes_of(Index tile, Span rows) const;
     void submit(Task task);
 

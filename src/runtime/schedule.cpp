@@ -12,7 +12,8 @@ public:
           is_last_(is_last), panels_(tiling_.panels().end) {}
 
     void from(Index first) {
-        for (const Span host_group : split({first, sweep_.tiles(tiling_).end}, plan_.host_group * plan_.ranks)) {
+        for (const Span host_group :
+             split({first, sweep_.tiles(tiling_).end}, plan_.host_group * plan_.ranks)) {
             const std::vector<Span> groups = gpu_groups(host_group);
             for (const Span pass : passes(host_group, groups.size() > 1)) {
                 for (const Span group : groups) {
@@ -43,7 +44,8 @@ private:
         }
     }
 
-    /// The fewest runs of tiles that fit their GPUs, evened out so that the last is not starved by its panels.
+    /// The fewest runs of tiles that fit their GPUs, evened out so that the last is not starved by its
+    /// panels.
     std::vector<Span> gpu_groups(Span host_group) const {
         const auto cut = [&](Index longest) {
             std::vector<Span> groups{{host_group.begin, host_group.begin}};
@@ -51,7 +53,8 @@ private:
             for (Index j = host_group.begin; j < host_group.end; ++j) {
                 const int device = sweep_.on_host ? host : plan_.owner_of(tile_at(j));
                 const Index place = device * plan_.ranks + plan_.rank_of(tile_at(j));
-                if (groups.back().size() == longest || (device != host && counts[place] == plan_.gpus[device].group)) {
+                if (groups.back().size() == longest ||
+                    (device != host && counts[place] == plan_.gpus[device].group)) {
                     groups.push_back({j, j});
                     std::ranges::fill(counts, 0);
                 }
@@ -68,8 +71,8 @@ private:
         return even.size() == greedy.size() ? even : greedy;
     }
 
-    /// The panels of each pass of a host group through the GPUs. Those of other groups come from disk, a batch
-    /// at a time, and one batch joins the group's own.
+    /// The panels of each pass of a host group through the GPUs. Those of other groups come from disk, a
+    /// batch at a time, and one batch joins the group's own.
     std::vector<Span> passes(Span host_group, bool several_groups) const {
         const Span all{steps(host_group.begin).begin, steps(host_group.end - 1).end};
         const Index batch = plan_.batch * plan_.ranks;
@@ -88,8 +91,8 @@ private:
 
     void stream(Span panels, Span group) {
         // With no panel left to stream, finishing one tile after another lets the results leave early.
-        const bool tile_by_tile = sweep_.panels == Panels::later && group.end == panels_ && plan_.ranks == 1 &&
-                                  plan_.gpus.size() <= 1;
+        const bool tile_by_tile = sweep_.panels == Panels::later && group.end == panels_ &&
+                                  plan_.ranks == 1 && plan_.gpus.size() <= 1;
         const Index base = residency_.submitted();
         for (Index k = panels.begin; k < panels.end; ++k) {
             const Span readers = group.within(sweep_.panels == Panels::earlier ? Span{k + 1, panels_}
@@ -108,7 +111,8 @@ private:
             if (sweep_.panels == Panels::later) {
                 for_each_local(group.within({k, k + 1}), [&](Index j) { step(k, j, k + 1 == panels.end); });
             } else if (sweep_.panels == Panels::earlier) {
-                for_each_local(group.within({k, k + 1}), [&](Index j) { residency_.release_gpu(tile_at(j)); });
+                for_each_local(group.within({k, k + 1}),
+                               [&](Index j) { residency_.release_gpu(tile_at(j)); });
             }
             residency_.set_urgency(std::nullopt);
         }
@@ -162,7 +166,8 @@ private:
     }
 
     void run(Codelet codelet, Index panel, Index j) {
-        residency_.run(std::move(codelet), sweep_.on_host ? host : plan_.owner_of(tile_at(j)), panel, tile_at(j));
+        residency_.run(std::move(codelet), sweep_.on_host ? host : plan_.owner_of(tile_at(j)), panel,
+                       tile_at(j));
     }
 
     const Plan& plan_;
@@ -187,7 +192,8 @@ void submit_sweeps(const Sweeps& sweeps, Checkpoint from, const ScheduleContext&
     }
     Residency residency(context, std::move(versions));
     for (Index index = from.sweep; index < std::ssize(sweeps); ++index) {
-        const Index first = std::max(sweeps[index].tiles(tiling).begin, index == from.sweep ? from.position : 0);
+        const Index first =
+            std::max(sweeps[index].tiles(tiling).begin, index == from.sweep ? from.position : 0);
         Walk(context, residency, sweeps[index], index, index + 1 == std::ssize(sweeps)).from(first);
     }
     residency.leave_gpus();

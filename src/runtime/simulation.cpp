@@ -53,9 +53,11 @@ private:
         const auto bytes = static_cast<double>(task.bytes);
         const bool on_disk = task.scratch || workload_.files;
         switch (task.lane) {
-        case Lane::compute: return task.device == host ? cpu_seconds(task.work) : gpu_seconds(task.work, task.device);
+        case Lane::compute:
+            return task.device == host ? cpu_seconds(task.work) : gpu_seconds(task.work, task.device);
         case Lane::upload:
-        case Lane::download: return gpu_task_seconds + bytes / (link_share * machine_.gpus[task.device].link_bytes);
+        case Lane::download:
+            return gpu_task_seconds + bytes / (link_share * machine_.gpus[task.device].link_bytes);
         case Lane::read: return bytes / (on_disk ? machine_.disk_read : host_rate(machine_));
         case Lane::write: return on_disk ? bytes / machine_.disk_write : 0;
         case Lane::check: return bytes / host_rate(machine_);
@@ -68,7 +70,8 @@ private:
     double cpu_seconds(const Work& work) const {
         const Scalar type = workload_.shape.type;
         const double efficiency = static_cast<double>(work.depth + 1) / static_cast<double>(work.depth + 33);
-        return cpu_task_seconds + work.flops * flop_weight(type) / (efficiency * machine_.cpu_flops * machine_.cpus) +
+        return cpu_task_seconds +
+               work.flops * flop_weight(type) / (efficiency * machine_.cpu_flops * machine_.cpus) +
                static_cast<double>(work.entries * size_of(type)) / host_rate(machine_);
     }
 
@@ -78,12 +81,17 @@ private:
         const Index columns = std::min(plan_.width, 2 * depth);
         double product = setup.rates.native_seconds(height_, columns, depth + 20, setup.type);
         if (setup.gemm != Gemm::native && setup.rates.int8_ops > 0) {
-            product = std::min(product, int8_slowdown * setup.rates.int8_seconds(height_, std::min<Index>(columns, 8192), depth, setup.type) *
-                                            static_cast<double>(columns) / static_cast<double>(std::min<Index>(columns, 8192)));
+            product = std::min(product, int8_slowdown *
+                                            setup.rates.int8_seconds(height_, std::min<Index>(columns, 8192),
+                                                                     depth, setup.type) *
+                                            static_cast<double>(columns) /
+                                            static_cast<double>(std::min<Index>(columns, 8192)));
         }
         const double overhead =
-            gpu_task_seconds + static_cast<double>(work.entries * size_of(setup.type)) / setup.rates.memory_bytes +
-            static_cast<double>(work.pivots) * (gpu_seconds_a_pivot + gpu_seconds_a_pivot_row * static_cast<double>(height_));
+            gpu_task_seconds +
+            static_cast<double>(work.entries * size_of(setup.type)) / setup.rates.memory_bytes +
+            static_cast<double>(work.pivots) *
+                (gpu_seconds_a_pivot + gpu_seconds_a_pivot_row * static_cast<double>(height_));
         product *= 4 * depth <= plan_.width ? triangular_slowdown : 1;
         // A second stream hides about half of what is not a product.
         return product * work.flops / product_flops(height_, columns, depth) + overhead / plan_.streams;
@@ -111,9 +119,12 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     submit_sweeps(workload.sweeps(tiling), from, {plan, tiling, clock, nullptr});
 
     const Shape::Operand& matrix = workload.shape.operands[0];
-    const double bytes = static_cast<double>(matrix.rows * matrix.columns * size_of(workload.shape.type)) / plan.ranks;
+    const double bytes =
+        static_cast<double>(matrix.rows * matrix.columns * size_of(workload.shape.type)) / plan.ranks;
     const double scan = bytes * (workload.files ? 1 / machine.disk_read : 1.5 / host_rate(machine));
-    const double pinning = plan.gpus.empty() ? 0 : (workload.in_place ? bytes : static_cast<double>(plan.host_bytes)) / pinned_bytes;
+    const double pinning =
+        plan.gpus.empty() ? 0
+                          : (workload.in_place ? bytes : static_cast<double>(plan.host_bytes)) / pinned_bytes;
     const double start = plan.gpus.empty() || machine.started ? 0 : gpu_start_seconds;
     // The permutation, or the mirroring that the clock has counted, hides the unpinning.
     const double finish = workload.shape.lower_panels ? 0 : bytes / host_rate(machine);

@@ -11,7 +11,8 @@ Site::Site(const Plan& plan, const Tiling& tiling, int rank, Block array, Accele
     }
     const Tile& last = tiling[tiling.count() - 1];
     const Index own_tiles = ceil_div(tiling.count() - rank, plan.ranks);
-    const Index resident_columns = plan.ranks == 1 ? last.offset + last.columns.size() : own_tiles * plan.width;
+    const Index resident_columns =
+        plan.ranks == 1 ? last.offset + last.columns.size() : own_tiles * plan.width;
     const Span own{0, plan.resident ? resident_columns : plan.host_slots * plan.width};
     const Span guests{own.end, own.end + plan.guest_slots * plan.width};
     arena_ = Buffer(tiling.height(), guests.end, tiling.type());
@@ -24,7 +25,8 @@ void Site::open_gpus() {
     gpu_memory_.clear();
     for (std::size_t device = 0; device < gpus_.size(); ++device) {
         const Plan::Device& planned = plan_.gpus[device];
-        gpu_memory_.push_back(gpus_[device]->allocate(planned.slots * plan_.gpu_slot_bytes + plan_.streams * planned.setup.bytes()));
+        gpu_memory_.push_back(gpus_[device]->allocate(planned.slots * plan_.gpu_slot_bytes +
+                                                      plan_.streams * planned.setup.bytes()));
     }
 }
 
@@ -47,12 +49,13 @@ Block Site::block(const Slot& slot, Index tile) const {
     const Span columns{0, tiling_[tile].columns.size()};
     switch (slot.kind) {
     case Slot::Kind::resident:
-        return tiles_.columns_in(columns.shifted(plan_.ranks == 1 ? tiling_[tile].offset : tile / plan_.ranks * plan_.width));
+        return tiles_.columns_in(
+            columns.shifted(plan_.ranks == 1 ? tiling_[tile].offset : tile / plan_.ranks * plan_.width));
     case Slot::Kind::pooled: return tiles_.columns_in(columns.shifted(slot.index * plan_.width));
     case Slot::Kind::guest: return guests_.columns_in(columns.shifted(slot.index * plan_.width));
     default:
-        return {gpu_memory_[slot.device].get() + slot.index * plan_.gpu_slot_bytes, tiling_.height(), columns.end,
-                device_stride(tiling_.height()), tiling_.type()};
+        return {gpu_memory_[slot.device].get() + slot.index * plan_.gpu_slot_bytes, tiling_.height(),
+                columns.end, device_stride(tiling_.height()), tiling_.type()};
     }
 }
 
@@ -68,7 +71,8 @@ void Site::compute(int device, Worker worker, const std::function<void(Blas&)>& 
         return;
     }
     const Plan::Device& planned = plan_.gpus[device];
-    std::byte* memory = gpu_memory_[device].get() + planned.slots * plan_.gpu_slot_bytes + worker * planned.setup.bytes();
+    std::byte* memory =
+        gpu_memory_[device].get() + planned.slots * plan_.gpu_slot_bytes + worker * planned.setup.bytes();
     const GemmFlops flops = gpus_[device]->compute(worker, planned.setup, memory, work);
     const std::lock_guard lock(counting_);
     gpu_flops_.all += flops.all;

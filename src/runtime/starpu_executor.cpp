@@ -91,8 +91,10 @@ private:
     Crew& crew_for(const Task& task) {
         Crew& crew = crews_[{task.lane, task.device}];
         if (crew.workers.empty()) {
-            crew.workers = run_.engine.workers(task.lane, task.device == host ? nullptr : run_.gpus[task.device].get());
-            crew.workers.resize(std::min<Index>(std::ssize(crew.workers), task.device == host ? run_.cpu_workers : run_.streams));
+            crew.workers =
+                run_.engine.workers(task.lane, task.device == host ? nullptr : run_.gpus[task.device].get());
+            crew.workers.resize(std::min<Index>(std::ssize(crew.workers),
+                                                task.device == host ? run_.cpu_workers : run_.streams));
             for (const int worker : crew.workers) {
                 crew.mask.at(worker / 32) |= 1U << worker % 32;
             }
@@ -150,7 +152,8 @@ private:
         for (bool waiting = unfinished_ > most; waiting || since_poll_.seconds() > 0.1;) {
             std::unique_lock lock(mutex_);
             wanted_ = most * 3 / 4;
-            waiting = waiting && !progressed_.wait_for(lock, poll_interval, [&] { return unfinished_ <= wanted_; });
+            waiting =
+                waiting && !progressed_.wait_for(lock, poll_interval, [&] { return unfinished_ <= wanted_; });
             const double flops = totals_.flops;
             lock.unlock();
             since_poll_.lap();
@@ -177,6 +180,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Executor> make_starpu_executor(StarpuRun run) { return std::make_unique<StarpuExecutor>(std::move(run)); }
+std::unique_ptr<Executor> make_starpu_executor(StarpuRun run) {
+    return std::make_unique<StarpuExecutor>(std::move(run));
+}
 
 } // namespace tileinv

@@ -53,12 +53,17 @@ public:
         counts[STARPU_CPU_RAM] = 1;
         counts[STARPU_CUDA_RAM] = gpus;
         const std::map<std::string, std::string> files{
-            {"config", fmt::format("{}\n", fmt::join(counts, "\n"))}, {"affinity", affinity}, {"latency", matrix},
-            {"bandwidth", matrix}, {"platform.xml", ""}, {"platform.v4.xml", ""}};
+            {"config", fmt::format("{}\n", fmt::join(counts, "\n"))},
+            {"affinity", affinity},
+            {"latency", matrix},
+            {"bandwidth", matrix},
+            {"platform.xml", ""},
+            {"platform.v4.xml", ""}};
         for (const auto& [ending, text] : files) {
             if (!(std::ofstream(folder_ / "bus" / (host_name + ("." + ending))) << text << std::flush)) {
                 fs::remove_all(folder_, error);
-                fail<ResourceError>("could not write in {}: point TMPDIR at a folder with room", folder_.string());
+                fail<ResourceError>("could not write in {}: point TMPDIR at a folder with room",
+                                    folder_.string());
             }
         }
     }
@@ -69,7 +74,9 @@ public:
         fs::remove_all(folder_, ignored);
     }
     std::string folder() const { return folder_; }
-    bool was_rejected() const { return !fs::is_empty(folder_ / "bus" / (std::string(host_name) + ".platform.xml")); }
+    bool was_rejected() const {
+        return !fs::is_empty(folder_ / "bus" / (std::string(host_name) + ".platform.xml"));
+    }
 
 private:
     fs::path folder_;
@@ -106,7 +113,8 @@ void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices) {
     }
     const Index visible = devices_that_starpu_sees();
     if (!cuda_devices.empty() && std::ranges::max(cuda_devices) >= visible) {
-        fail<ResourceError>("this StarPU was built for {} of the GPUs: rebuild it with --enable-maxcudadev", visible);
+        fail<ResourceError>("this StarPU was built for {} of the GPUs: rebuild it with --enable-maxcudadev",
+                            visible);
     }
     const int cores = cpu_workers + static_cast<int>(cuda_devices.size());
     const BusModel bus(cores, visible);
@@ -135,7 +143,8 @@ void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices) {
     }
     if (bus.was_rejected()) {
         starpu_shutdown();
-        fail<ResourceError>("this StarPU calibrated the bus, which resets the GPUs: use the one from scripts/build-starpu.sh");
+        fail<ResourceError>("this StarPU calibrated the bus, which resets the GPUs: use the one from "
+                            "scripts/build-starpu.sh");
     }
 }
 

@@ -49,7 +49,8 @@ Index bytes_or(const std::optional<std::uint64_t>& option, Index otherwise) {
 Index host_budget(const Request& request) {
     const Index available = available_memory() - request.ram_file_bytes;
     const Index usable = std::max(available - available / 25 - fixed_host_bytes, available / 4);
-    return bytes_or(request.options.host_memory, std::max<Index>(usable, 0)) / request.ranks.sharers(node_key()).count;
+    return bytes_or(request.options.host_memory, std::max<Index>(usable, 0)) /
+           request.ranks.sharers(node_key()).count;
 }
 
 /// As measured on an H100 80GB on PCIe 5.
@@ -60,7 +61,8 @@ Gpu reference_gpu(const Options& options) {
 }
 
 /// Ranks that see the same cards take turns through them, and share one if there are too few.
-void survey_gpus(Placement& placement, const Workload& workload, const Request& request, const Engine& engine) {
+void survey_gpus(Placement& placement, const Workload& workload, const Request& request,
+                 const Engine& engine) {
     const Options& options = request.options;
     Ranks& ranks = request.ranks;
     const Accelerators visible = engine.accelerators();
@@ -86,10 +88,12 @@ void survey_gpus(Placement& placement, const Workload& workload, const Request& 
     placement.gpus.resize(options.gpus ? *options.gpus : std::min(available, worthwhile));
     for (const auto& accelerator : placement.gpus) {
         Gpu gpu;
-        ranks.together([&] { gpu = accelerator->survey(workload.shape.type, bytes_or(options.gpu_memory, plenty)); });
+        ranks.together(
+            [&] { gpu = accelerator->survey(workload.shape.type, bytes_or(options.gpu_memory, plenty)); });
         const Index on_card = ceil_div(sharers.count, count);
         gpu.memory = ranks.reduced(Reduction::min, gpu.memory / on_card);
-        for (double* rate : {&gpu.rates.flops, &gpu.rates.int8_ops, &gpu.rates.memory_bytes, &gpu.link_bytes}) {
+        for (double* rate :
+             {&gpu.rates.flops, &gpu.rates.int8_ops, &gpu.rates.memory_bytes, &gpu.link_bytes}) {
             *rate = ranks.reduced(Reduction::min, *rate / static_cast<double>(on_card));
         }
         placement.machine.gpus.push_back(gpu);
@@ -111,8 +115,8 @@ Choices choices_of(const Options& options) { return {options.tile_width, options
 bool is_tiny(const Workload& workload, const Request& request) {
     const Options& options = request.options;
     return workload.flops < 3e8 && workload.shape.height() * workload.shape.columns() < Index{1} << 20 &&
-           options.gpus.value_or(0) == 0 && !options.cpus && request.ranks.count == 1 && request.imagined_ranks == 0 &&
-           !options.tile_width && !options.host_memory && !workload.checkpoint;
+           options.gpus.value_or(0) == 0 && !options.cpus && request.ranks.count == 1 &&
+           request.imagined_ranks == 0 && !options.tile_width && !options.host_memory && !workload.checkpoint;
 }
 
 Placement place(const Workload& workload, const Request& request, Engine* engine) {
@@ -130,14 +134,16 @@ Placement place(const Workload& workload, const Request& request, Engine* engine
     cpu.machine.ranks = std::max(ranks.count, request.imagined_ranks);
     cpu.machine.started = ranks.count == 1 && engine->started();
     if (workload.reader_bytes > cpu.machine.host_memory / 10 * 9) {
-        fail<ResourceError>("a compressed chunk of the input needs {} to read, and the host budget is {}: make the "
-                            "chunks smaller with h5repack -l CHUNK=512x512 IN OUT, or raise --host-memory",
-                            format_bytes(workload.reader_bytes), format_bytes(cpu.machine.host_memory));
+        fail<ResourceError>(
+            "a compressed chunk of the input needs {} to read, and the host budget is {}: make the "
+            "chunks smaller with h5repack -l CHUNK=512x512 IN OUT, or raise --host-memory",
+            format_bytes(workload.reader_bytes), format_bytes(cpu.machine.host_memory));
     }
 
     Placement gpu = cpu;
     gpu.machine.started = ranks.count == 1 && engine->drives_gpus();
-    const double cpu_seconds = workload.flops / (0.6 * cpu.machine.cpu_flops * cpu.machine.cpus * cpu.machine.ranks);
+    const double cpu_seconds =
+        workload.flops / (0.6 * cpu.machine.cpu_flops * cpu.machine.cpus * cpu.machine.ranks);
     if (options.gpus ? *options.gpus > 0 : cpu_seconds > (gpu.machine.started ? 0.005 : gpu_start_seconds)) {
         try {
             survey_gpus(gpu, workload, request, *engine);

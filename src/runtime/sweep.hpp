@@ -22,9 +22,13 @@ struct Sweep {
     std::function<Codelet(Index panel, Index tile)> apply;
     Step after = {}; ///< optional, after all else
 
-    Span tiles(const Tiling& tiling) const { return panels == Panels::all ? tiling.others() : tiling.panels(); }
+    Span tiles(const Tiling& tiling) const {
+        return panels == Panels::all ? tiling.others() : tiling.panels();
+    }
     /// The tile of `span` that comes at `position`, which lies in `span` too.
-    Index at(Span span, Index position) const { return descending ? span.begin + span.end - 1 - position : position; }
+    Index at(Span span, Index position) const {
+        return descending ? span.begin + span.end - 1 - position : position;
+    }
     /// Only the panels' order is ever reversed.
     Index tile_at(const Tiling& tiling, Index position) const {
         return panels == Panels::all ? position : at(tiling.panels(), position);

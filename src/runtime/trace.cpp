@@ -18,8 +18,8 @@ void Trace::add(const char* name, const std::string& track, double start, Index 
 void Trace::add(const Task& task, Worker worker, double start) {
     constexpr std::array lanes{"compute", "upload", "download", "read", "write", "check", "send", "receive"};
     const std::string device = task.device == host ? "CPU" : fmt::format("GPU {}", task.device);
-    add(task.name, fmt::format("{} {} {}", device, lanes.at(static_cast<std::size_t>(task.lane)), worker), start,
-        task.tile);
+    add(task.name, fmt::format("{} {} {}", device, lanes.at(static_cast<std::size_t>(task.lane)), worker),
+        start, task.tile);
 }
 
 void Trace::write() const {
@@ -29,8 +29,9 @@ void Trace::write() const {
     for (const Event& event : events_) {
         const auto [track, is_new] = tracks.try_emplace(event.track, tracks.size() + 1);
         if (is_new) {
-            file << fmt::format(R"(,{}{{"ph": "M", "name": "thread_name", "pid": 0, "tid": {}, "args": {{"name": "{}"}}}})",
-                                '\n', track->second, event.track);
+            file << fmt::format(
+                R"(,{}{{"ph": "M", "name": "thread_name", "pid": 0, "tid": {}, "args": {{"name": "{}"}}}})",
+                '\n', track->second, event.track);
         }
         file << fmt::format(
             R"(,{}{{"ph": "X", "name": "{}", "pid": 0, "tid": {}, "ts": {:.1f}, "dur": {:.1f}, "args": {{"tile": {}}}}})",

@@ -24,8 +24,9 @@ template <class Body>
 void for_each_transposed(const MatrixInfo& matrix, Index row, Index column, Block block, const Body& body) {
     MatrixInfo pieces = matrix;
     pieces.type = block.type;
-    const Buffer buffer(std::min(block.bytes(), std::max(transposing_bytes, matrix.chunk_rows * matrix.chunk_columns *
-                                                                                size_of(block.type))));
+    const Buffer buffer(
+        std::min(block.bytes(), std::max(transposing_bytes,
+                                         matrix.chunk_rows * matrix.chunk_columns * size_of(block.type))));
     for_each_piece(pieces, {column, column + block.columns}, {row, row + block.rows}, transposing_bytes,
                    [&](Span rows, Span columns) {
                        body(rows.begin, columns.begin,
@@ -34,7 +35,8 @@ void for_each_transposed(const MatrixInfo& matrix, Index row, Index column, Bloc
                    });
 }
 
-void read_transposed(const Matrix& matrix, Index row, Index column, Block into, bool conjugated, int threads) {
+void read_transposed(const Matrix& matrix, Index row, Index column, Block into, bool conjugated,
+                     int threads) {
     for_each_transposed(matrix, row, column, into, [&](Index i, Index j, Block stored, Block part) {
         matrix.read(i, j, stored, threads);
         transpose(stored, part, conjugated, threads);
@@ -42,13 +44,15 @@ void read_transposed(const Matrix& matrix, Index row, Index column, Block into, 
 }
 
 template <class T>
-TILEINV_VECTORIZED void generate_column(T* values, Span rows, Index column, bool symmetric, std::uint64_t seed) {
+TILEINV_VECTORIZED void generate_column(T* values, Span rows, Index column, bool symmetric,
+                                        std::uint64_t seed) {
     for (Index row = rows.begin; row < rows.end; ++row) {
         const bool mirrored = symmetric && row < column;
         const std::uint64_t counter = seed + 2 * (mirrored ? (row << 31) + column : (column << 31) + row);
         if constexpr (is_complex_v<T>) {
             const double imaginary = symmetric && row == column ? 0 : centred_uniform(counter + 1);
-            values[row - rows.begin] = convert<T>(Complex(centred_uniform(counter), mirrored ? -imaginary : imaginary));
+            values[row - rows.begin] =
+                convert<T>(Complex(centred_uniform(counter), mirrored ? -imaginary : imaginary));
         } else {
             values[row - rows.begin] = static_cast<T>(centred_uniform(counter));
         }
@@ -82,7 +86,8 @@ void MirroredMatrix::read(Index /*row*/, Index column, Block into, int threads) 
 
 void add_shift(Block block, Index column, std::span<const Complex> shift) {
     for (Index j = 0; j < block.columns && !shift.empty(); ++j) {
-        set_entry(block, column + j, j, entry(block, column + j, j) + shift[shift.size() == 1 ? 0 : column + j]);
+        set_entry(block, column + j, j,
+                  entry(block, column + j, j) + shift[shift.size() == 1 ? 0 : column + j]);
     }
 }
 
@@ -92,8 +97,9 @@ void GeneratedMatrix::read(Index row, Index column, Block into, int threads) con
     const double lift = 0.7 * std::sqrt(static_cast<double>(rows * parts_of(type))) + 1;
     parallel_spans(threads, into.columns, into.column_bytes(), [&](Span span) {
         for (Index j = span.begin; j < span.end; ++j) {
-            dispatch(into.type,
-                     [&]<class T>(T) { generate_column(into.column<T>(j), some_rows, column + j, definite_, seed_); });
+            dispatch(into.type, [&]<class T>(T) {
+                generate_column(into.column<T>(j), some_rows, column + j, definite_, seed_);
+            });
             if (definite_ && some_rows.contains(column + j)) {
                 set_entry(into, column + j - row, j, entry(into, column + j - row, j) + lift);
             }

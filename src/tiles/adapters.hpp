@@ -39,7 +39,8 @@ private:
 /// A Hermitian matrix, from one stored triangle. It reads whole columns.
 class MirroredMatrix : public Matrix {
 public:
-    MirroredMatrix(const Matrix& inner, Triangle filled) : Matrix(MatrixInfo(inner)), inner_(inner), filled_(filled) {}
+    MirroredMatrix(const Matrix& inner, Triangle filled)
+        : Matrix(MatrixInfo(inner)), inner_(inner), filled_(filled) {}
     void read(Index row, Index column, Block into, int threads) const override;
 
 private:

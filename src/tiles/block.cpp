@@ -47,7 +47,8 @@ void copy(Block from, Block to, int threads) {
         return;
     }
     // Short columns that follow one another are copied as one.
-    if (to.columns > 1 && from.stride == to.rows && to.stride == to.rows && (threads == 1 || to.bytes() < parallel_grain)) {
+    if (to.columns > 1 && from.stride == to.rows && to.stride == to.rows &&
+        (threads == 1 || to.bytes() < parallel_grain)) {
         from = Block::packed(from.data, to.rows * to.columns, 1, from.type);
         to = Block::packed(to.data, from.rows, 1, to.type);
     }
@@ -73,9 +74,11 @@ void transpose(Block from, Block to, bool conjugated, int threads) {
     parallel_spans(threads, down * across, cached_side * cached_side * size_of(to.type), [&](Span squares) {
         for (Index square = squares.begin; square < squares.end; ++square) {
             const Span rows = Span{0, cached_side}.shifted(square % down * cached_side).within({0, to.rows});
-            const Span columns = Span{0, cached_side}.shifted(square / down * cached_side).within({0, to.columns});
-            dispatch(to.type,
-                     [&]<class T>(T) { transpose_cached<T>(from(columns, rows), to(rows, columns), conjugated); });
+            const Span columns =
+                Span{0, cached_side}.shifted(square / down * cached_side).within({0, to.columns});
+            dispatch(to.type, [&]<class T>(T) {
+                transpose_cached<T>(from(columns, rows), to(rows, columns), conjugated);
+            });
         }
     });
 }
@@ -89,7 +92,8 @@ void mirror(Block square, Triangle filled, int threads) {
     const Span second{first.end, square.rows};
     const Block lower = square(second, first);
     const Block upper = square(first, second);
-    transpose(filled == Triangle::lower ? lower : upper, filled == Triangle::lower ? upper : lower, true, threads);
+    transpose(filled == Triangle::lower ? lower : upper, filled == Triangle::lower ? upper : lower, true,
+              threads);
     // Small triangles are too short to share, so the two halves take half the threads each.
     parallel_for(square.bytes() > 8 * parallel_grain ? threads : 1, 2, [&](Index half) {
         const Span span = half == 0 ? first : second;

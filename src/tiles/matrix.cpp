@@ -45,7 +45,8 @@ std::string Matrix::position(Index row, Index column) const {
 }
 
 MemoryMatrix::MemoryMatrix(Block block, Layout layout)
-    : Matrix({.rows = block.rows, .columns = block.columns, .type = block.type, .layout = layout}), block_(block) {}
+    : Matrix({.rows = block.rows, .columns = block.columns, .type = block.type, .layout = layout}),
+      block_(block) {}
 
 void MemoryMatrix::read(Index row, Index column, Block into, int threads) const {
     copy(part_at(block_, row, column, into), into, threads);
@@ -56,7 +57,10 @@ void MemoryMatrix::write(Index row, Index column, Block from, int threads) {
 }
 
 RowsMatrix::RowsMatrix(Scalar type, std::vector<void*> lines)
-    : Matrix({.rows = std::ssize(lines), .columns = std::ssize(lines), .type = type, .layout = Layout::row_major}),
+    : Matrix({.rows = std::ssize(lines),
+              .columns = std::ssize(lines),
+              .type = type,
+              .layout = Layout::row_major}),
       lines_(std::move(lines)) {}
 
 Block RowsMatrix::line(Index column, Span some_rows) const {
@@ -80,15 +84,21 @@ void RowsMatrix::write(Index row, Index column, Block from, int threads) {
 }
 
 BatchMatrix::BatchMatrix(Block first, Layout layout, Index count, Index stride)
-    : Matrix({.rows = first.rows, .columns = count * first.rows, .type = first.type, .layout = layout, .label = "the batch",
-              .chunk_rows = first.rows, .chunk_columns = first.rows}),
+    : Matrix({.rows = first.rows,
+              .columns = count * first.rows,
+              .type = first.type,
+              .layout = layout,
+              .label = "the batch",
+              .chunk_rows = first.rows,
+              .chunk_columns = first.rows}),
       first_(first), stride_(stride) {}
 
 template <class Move>
 void BatchMatrix::for_each_run(Index column, Block block, const Move& move) const {
     const Index step = stride_ == first_.stride * rows ? block.columns : rows;
     for (Index j = 0; j < block.columns; j += step) {
-        move(Block{first_.at((column + j) / rows * stride_, 0), rows, step, first_.stride, type}, block.columns_in({j, j + step}));
+        move(Block{first_.at((column + j) / rows * stride_, 0), rows, step, first_.stride, type},
+             block.columns_in({j, j + step}));
     }
 }
 
@@ -133,7 +143,9 @@ void for_each_piece(const MatrixInfo& matrix, Span rows, Span columns, Index byt
         return;
     }
     const Index entries = bytes / size_of(matrix.type);
-    const auto in_chunks = [](Index length, Index chunk) { return std::max<Index>(length / chunk, 1) * chunk; };
+    const auto in_chunks = [](Index length, Index chunk) {
+        return std::max<Index>(length / chunk, 1) * chunk;
+    };
     const Index across = in_chunks(entries / rows.size(), matrix.chunk_columns);
     const Index down = entries / std::min(across, columns.size());
     for (const Span some_columns : aligned_pieces(columns, across)) {
@@ -147,7 +159,8 @@ void for_each_piece(const MatrixInfo& matrix, Span rows, Span columns, Index byt
     }
 }
 
-void copy(const Matrix& from, Matrix& to, Index bytes, int threads, const std::function<void(double)>& progress) {
+void copy(const Matrix& from, Matrix& to, Index bytes, int threads,
+          const std::function<void(double)>& progress) {
     double done = 0;
     for_each_piece(from, {0, from.rows}, {0, from.columns}, bytes, [&](Span rows, Span columns) {
         const Buffer buffer(rows.size(), columns.size(), from.type);

@@ -26,7 +26,9 @@ void parallel_spans(int threads, Index count, Index item_bytes, const Body& body
         body(Span{0, count});
         return;
     }
-    parallel_for(threads, parts, [&](Index part) { body(Span{count * part / parts, count * (part + 1) / parts}); });
+    parallel_for(threads, parts, [&](Index part) {
+        body(Span{count * part / parts, count * (part + 1) / parts});
+    });
 }
 
 } // namespace tileinv

@@ -22,6 +22,8 @@ const char* name(Structure structure) {
     return std::array{"auto", "general", "positive-definite"}.at(static_cast<std::size_t>(structure));
 }
 
-const char* name(Gemm gemm) { return std::array{"auto", "native", "int8"}.at(static_cast<std::size_t>(gemm)); }
+const char* name(Gemm gemm) {
+    return std::array{"auto", "native", "int8"}.at(static_cast<std::size_t>(gemm));
+}
 
 } // namespace tileinv

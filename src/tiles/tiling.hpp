@@ -61,7 +61,9 @@ public:
     Span others() const { return {panels_, count()}; }
     Scalar type() const { return type_; }
     Index height() const { return height_; }
-    Index bytes(Index tile) const { return tiles_[tile].rows.size() * tiles_[tile].columns.size() * size_of(type_); }
+    Index bytes(Index tile) const {
+        return tiles_[tile].rows.size() * tiles_[tile].columns.size() * size_of(type_);
+    }
 
 private:
     Scalar type_;

@@ -28,7 +28,8 @@ TEST_P(Invert, TilesOfOneColumn) { expect_inverts(uniform(29, 29), options(29, 1
 
 TEST_P(Invert, HardMatrices) {
     constexpr Index n = 400;
-    for (const Dense& a : {kernel(n, 1e-9), hilbert(n, 1e-11), badly_scaled(n, 60), zero_leading_block(n), decaying(n)}) {
+    for (const Dense& a :
+         {kernel(n, 1e-9), hilbert(n, 1e-11), badly_scaled(n, 60), zero_leading_block(n), decaying(n)}) {
         expect_inverts(a, general(options(n, 48)));
     }
 }
@@ -42,16 +43,24 @@ TEST_P(Invert, ClosedForms) {
     constexpr Index n = 131;
     Dense x = identity(n);
     // The inverse of min(i, j) is the second difference.
-    const Dense minimum(n, n, Scalar::float64, [](Index i, Index j) { return static_cast<double>(std::min(i, j) + 1); });
-    const Dense difference(n, n, Scalar::float64, [](Index i, Index j) { return i == j ? (i == n - 1 ? 1 : 2) : std::abs(i - j) == 1 ? -1 : 0; });
+    const Dense minimum(n, n, Scalar::float64,
+                        [](Index i, Index j) { return static_cast<double>(std::min(i, j) + 1); });
+    const Dense difference(n, n, Scalar::float64, [](Index i, Index j) {
+        return i == j ? (i == n - 1 ? 1 : 2) : std::abs(i - j) == 1 ? -1 : 0;
+    });
     for (const Options& each : {options(n, 20), general(options(n, 20))}) {
         const Report report = expect_inverts(minimum, each, &x);
         EXPECT_LT(distance(x, difference), 1e-10);
         EXPECT_NEAR(report.log_abs_determinant, 0, 1e-10);
     }
-    const auto anti_diagonal = [](Index i, Index j) { return i + j == n - 1 ? static_cast<double>(j + 1) : 0; };
+    const auto anti_diagonal = [](Index i, Index j) {
+        return i + j == n - 1 ? static_cast<double>(j + 1) : 0;
+    };
     const Report report = expect_inverts(Dense(n, n, Scalar::float64, anti_diagonal), options(n, 20), &x);
-    EXPECT_LT(distance(x, Dense(n, n, Scalar::float64, [&](Index i, Index j) { return i + j == n - 1 ? 1 / anti_diagonal(j, i) : 0; })), 1e-15);
+    EXPECT_LT(
+        distance(x, Dense(n, n, Scalar::float64,
+                          [&](Index i, Index j) { return i + j == n - 1 ? 1 / anti_diagonal(j, i) : 0; })),
+        1e-15);
     EXPECT_NEAR(report.log_abs_determinant, std::lgamma(n + 1), 1e-9);
     EXPECT_EQ(report.determinant_sign, -1.0); // 65 swaps
 }
@@ -63,7 +72,8 @@ TEST_P(Invert, PositiveDefiniteResultsAreExactlyHermitian) {
             const Report report = expect_inverts(definite(n, type), options(n, 16, type), &x);
             EXPECT_EQ(report.structure, Structure::positive_definite);
             EXPECT_TRUE(is_exactly_hermitian(x));
-            EXPECT_NEAR(report.log_abs_determinant, expect_inverts(definite(n, type), general(on_cpu(type))).log_abs_determinant, 1e-3);
+            EXPECT_NEAR(report.log_abs_determinant,
+                        expect_inverts(definite(n, type), general(on_cpu(type))).log_abs_determinant, 1e-3);
         }
     }
     for (const Dense& a : {kernel(300, 1e-9), hilbert(300, 1e-11)}) {
@@ -77,7 +87,8 @@ TEST_P(Invert, IndefiniteAtTheLastPivotFallsBackInPlace) {
         a.set(149, 149, 1e-3);
         Options shifted = options(150, 16, type);
         shifted.shift = {0.125};
-        const Dense unshifted(150, 150, type, [&](Index i, Index j) { return a(i, j) - (i == j ? 0.125 : 0); });
+        const Dense unshifted(150, 150, type,
+                              [&](Index i, Index j) { return a(i, j) - (i == j ? 0.125 : 0); });
         const Report report = invert(unshifted.view(), shifted);
         EXPECT_EQ(report.structure, Structure::general);
         EXPECT_LT(inverse_ratio(a, unshifted), 30);
@@ -88,9 +99,12 @@ TEST_P(Invert, IndefiniteAtTheLastPivotFallsBackInPlace) {
 TEST_P(Invert, SingularMatricesAreRefused) {
     const Dense repeated = uniform(100, 100);
     copy(repeated.block().columns_in({3, 4}), repeated.block().columns_in({77, 78}));
-    const Dense counting(6, 6, Scalar::float64, [](Index i, Index j) { return static_cast<double>(6 * i + j + 1); });
-    for (const Dense& a : {repeated, counting, hilbert(14, 0), product(uniform(90, 89), uniform(89, 90)), Dense(5, 5)}) {
-        EXPECT_THAT(message_of<SingularError>([&] { invert(a.view(), options(a.rows, 16)); }), HasSubstr("singular to working precision"));
+    const Dense counting(6, 6, Scalar::float64,
+                         [](Index i, Index j) { return static_cast<double>(6 * i + j + 1); });
+    for (const Dense& a :
+         {repeated, counting, hilbert(14, 0), product(uniform(90, 89), uniform(89, 90)), Dense(5, 5)}) {
+        EXPECT_THAT(message_of<SingularError>([&] { invert(a.view(), options(a.rows, 16)); }),
+                    HasSubstr("singular to working precision"));
     }
 }
 
@@ -102,10 +116,15 @@ TEST_P(Invert, SpillsWithinItsTrafficBounds) {
         spilling.host_memory = matrix_bytes / 2;
         const Dense x(n, n);
         const Report report = invert<double>(
-            n, [&](Index first, Index count, double* block, Index stride) {
-                copy(a.block().columns_in({first, first + count}), {reinterpret_cast<std::byte*>(block), n, count, stride, a.type});
+            n,
+            [&](Index first, Index count, double* block, Index stride) {
+                copy(a.block().columns_in({first, first + count}),
+                     {reinterpret_cast<std::byte*>(block), n, count, stride, a.type});
             },
-            [&](Index column, const double* values) { std::copy_n(values, n, x.block().column<double>(column)); }, spilling);
+            [&](Index column, const double* values) {
+                std::copy_n(values, n, x.block().column<double>(column));
+            },
+            spilling);
         EXPECT_LT(inverse_ratio(a, x), 30);
         EXPECT_LE(report.peak_host_bytes, matrix_bytes / 2);
         EXPECT_THAT(files(), ::testing::IsEmpty());

@@ -23,7 +23,8 @@ TEST_P(Solve, AllTypesAndShapes) {
         for (const auto& [n, columns] : {std::pair{1, 1}, {5, 40}, {97, 1}, {130, 37}}) {
             const Dense b = uniform(n, columns, type, 2);
             expect_solves(uniform(n, n, type), b, options(n, 16, type));
-            EXPECT_EQ(expect_solves(definite(n, type), b, options(n, 16, type)).structure, Structure::positive_definite);
+            EXPECT_EQ(expect_solves(definite(n, type), b, options(n, 16, type)).structure,
+                      Structure::positive_definite);
         }
     }
 }
@@ -42,7 +43,8 @@ TEST_P(Solve, RefusesASingularMatrixEvenIfBIsInItsRange) {
     const Dense a = product(uniform(60, 59), uniform(59, 60));
     const Dense b = product(a, uniform(60, 2));
     const Dense x = b; // NOLINT(performance-unnecessary-copy-initialization): it is written through its view
-    EXPECT_THAT(message_of<SingularError>([&] { solve(a.view(), x.view(), x.view(), options(60, 16)); }), HasSubstr("singular"));
+    EXPECT_THAT(message_of<SingularError>([&] { solve(a.view(), x.view(), x.view(), options(60, 16)); }),
+                HasSubstr("singular"));
     EXPECT_EQ(x, b);
 }
 
@@ -62,7 +64,8 @@ TEST_P(Solve, TakesAnyLayouts) {
     const Dense a = uniform(70, 70, Scalar::complex128);
     const Dense b = uniform(70, 9, Scalar::complex128, 2);
     const Dense x = b.transposed();
-    solve(a.transposed().view(Layout::row_major), x.view(Layout::row_major), x.view(Layout::row_major), options(70, 16, a.type));
+    solve(a.transposed().view(Layout::row_major), x.view(Layout::row_major), x.view(Layout::row_major),
+          options(70, 16, a.type));
     EXPECT_LT(solution_ratio(a, b, x.transposed()), 30);
 }
 
@@ -74,10 +77,12 @@ TEST_P(Multiply, AllTypesShapesAndLayouts) {
             const Dense expected = product(a, b);
             const double tolerance = 30 * unit_roundoff(type) * one_norm(a) * one_norm(b);
             const Dense c(m, n, type);
-            multiply(a.view(), b.transposed().view(Layout::row_major), c.view(), options(m + k + n, 16, type));
+            multiply(a.view(), b.transposed().view(Layout::row_major), c.view(),
+                     options(m + k + n, 16, type));
             EXPECT_LT(distance(c, expected), tolerance);
             const Dense by_rows(n, m, type);
-            multiply(a.transposed().view(Layout::row_major), b.view(), by_rows.view(Layout::row_major), options(m + k + n, 16, type));
+            multiply(a.transposed().view(Layout::row_major), b.view(), by_rows.view(Layout::row_major),
+                     options(m + k + n, 16, type));
             EXPECT_LT(distance(by_rows.transposed(), expected), tolerance);
         }
     }
@@ -96,11 +101,14 @@ TEST_P(Multiply, GoesBeyondHostMemoryWithoutScratch) {
 TEST(Operands, MustConform) {
     const Dense a = uniform(4, 4);
     const Dense b = uniform(5, 2);
-    EXPECT_THAT(message_of<InputError>([&] { solve(a.view(), b.view(), b.view()); }), HasSubstr("must be 4 x 2"));
-    EXPECT_THAT(message_of<InputError>([&] { multiply(a.view(), a.view(), a.view()); }), HasSubstr("overlaps"));
+    EXPECT_THAT(message_of<InputError>([&] { solve(a.view(), b.view(), b.view()); }),
+                HasSubstr("must be 4 x 2"));
+    EXPECT_THAT(message_of<InputError>([&] { multiply(a.view(), a.view(), a.view()); }),
+                HasSubstr("overlaps"));
     const Dense c(4, 4);
     a.set(2, 1, NAN);
-    EXPECT_THAT(message_of<InputError>([&] { multiply(a.view(), a.view(), c.view()); }), HasSubstr("row 2, column 1"));
+    EXPECT_THAT(message_of<InputError>([&] { multiply(a.view(), a.view(), c.view()); }),
+                HasSubstr("row 2, column 1"));
 }
 
 } // namespace

@@ -15,15 +15,18 @@ protected:
         return chosen;
     }
     static Dense member(const Dense& stack, Index index) {
-        return {stack.rows, stack.rows, stack.type, [&](Index i, Index j) { return stack(i, index * stack.rows + j); }};
+        return {stack.rows, stack.rows, stack.type,
+                [&](Index i, Index j) { return stack(i, index * stack.rows + j); }};
     }
     static Report invert_every(Index step, const Dense& stack, const Options& options) {
         MatrixView first = stack.view();
         first.columns = stack.rows;
-        return invert_batch(first, stack.columns / stack.rows / step, step * stack.rows * stack.rows, options);
+        return invert_batch(first, stack.columns / stack.rows / step, step * stack.rows * stack.rows,
+                            options);
     }
 };
-INSTANTIATE_TEST_SUITE_P(On, Stack, ::testing::Values(Place::cpu, Place::stand_in, Place::gpu), OnEachPlace::name_of);
+INSTANTIATE_TEST_SUITE_P(On, Stack, ::testing::Values(Place::cpu, Place::stand_in, Place::gpu),
+                         OnEachPlace::name_of);
 
 TEST_P(Stack, InvertsEachMember) {
     for (const Scalar type : all_types) {
@@ -32,14 +35,16 @@ TEST_P(Stack, InvertsEachMember) {
             const Dense inverses = stack.as(type);
             EXPECT_EQ(invert_every(1, inverses, batch_options(type)).count, count);
             for (Index index = 0; index < count; ++index) {
-                ASSERT_LT(inverse_ratio(member(stack, index), member(inverses, index)), 30) << n << " " << name(type);
+                ASSERT_LT(inverse_ratio(member(stack, index), member(inverses, index)), 30)
+                    << n << " " << name(type);
             }
         }
     }
 }
 
 TEST_P(Stack, KeepsTheResidualSmallOnHardMembers) {
-    for (const Dense& a : {hilbert(9, 0), kernel(38, 1e-10), badly_scaled(20, 60), zero_leading_block(8), kernel(1030, 1e-6)}) {
+    for (const Dense& a : {hilbert(9, 0), kernel(38, 1e-10), badly_scaled(20, 60), zero_leading_block(8),
+                           kernel(1030, 1e-6)}) {
         const Dense x = a.as(a.type);
         invert_every(1, x, batch_options(a.type));
         EXPECT_LT(inverse_ratio(a, x), 30) << a.rows;
@@ -51,7 +56,8 @@ TEST_P(Stack, NamesSingularMembersAndLeavesThemAndTheGaps) {
     fill_zero(stack.block().columns_in({4 * Index{6}, 4 * 6 + 1}));
     copy(stack.block().columns_in({56, 57}), stack.block().columns_in({57, 58}));
     const Dense after = stack.as(stack.type);
-    EXPECT_THAT(message_of<SingularError>([&] { invert_every(2, after, batch_options(stack.type)); }), HasSubstr(": 3, 7 (counting"));
+    EXPECT_THAT(message_of<SingularError>([&] { invert_every(2, after, batch_options(stack.type)); }),
+                HasSubstr(": 3, 7 (counting"));
     for (const Index untouched : {1, 6, 14, 19}) {
         EXPECT_EQ(member(after, untouched), member(stack, untouched));
     }

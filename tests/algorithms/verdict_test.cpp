@@ -44,9 +44,12 @@ TEST(Verdict, ExtremeScalesAreExact) {
     Dense expected = a;
     expect_inverts(a, {}, &expected);
     for (const int exponent : {-1000, 1000}) {
-        const Dense scaled(30, 30, a.type, [&](Index i, Index j) { return std::ldexp(a(i, j).real(), exponent); });
+        const Dense scaled(30, 30, a.type,
+                           [&](Index i, Index j) { return std::ldexp(a(i, j).real(), exponent); });
         invert(scaled.view());
-        EXPECT_EQ(expected, Dense(30, 30, a.type, [&](Index i, Index j) { return std::ldexp(scaled(i, j).real(), exponent); }));
+        EXPECT_EQ(expected, Dense(30, 30, a.type, [&](Index i, Index j) {
+                      return std::ldexp(scaled(i, j).real(), exponent);
+                  }));
     }
 }
 
@@ -56,7 +59,9 @@ TEST(Verdict, NamesTheLikelyCause) {
     EXPECT_THAT(refusal<SingularError>(narrow), HasSubstr("narrow output type"));
     const Dense tiny(2, 2, Scalar::float32, [](Index i, Index j) { return i == j ? 1e-42 : 0; });
     EXPECT_THAT(refusal<SingularError>(tiny), HasSubstr("too large for float32: ask for float64"));
-    const Dense growing(200, 200, Scalar::float64, [](Index i, Index j) { return i == j ? 1 : j == 199 ? 0.6 + centred_uniform(i) / 5 : i > j ? -0.9 : 0; });
+    const Dense growing(200, 200, Scalar::float64, [](Index i, Index j) {
+        return i == j ? 1 : j == 199 ? 0.6 + centred_uniform(i) / 5 : i > j ? -0.9 : 0;
+    });
     EXPECT_THAT(refusal<SingularError>(growing), HasSubstr("pivot growth"));
     const Dense samples = uniform(40, 20);
     const Dense covariance = product(samples, samples.transposed());
@@ -86,13 +91,15 @@ TEST(Structure, AutoNeedsExactSymmetryAndAnExplicitOneOnlyRounding) {
 
 TEST(Structure, ComplexSymmetricIsNotHermitian) {
     const Dense a = definite(40, Scalar::complex128);
-    const Dense symmetric(40, 40, a.type, [&](Index i, Index j) { return a(std::max(i, j), std::min(i, j)); });
+    const Dense symmetric(40, 40, a.type,
+                          [&](Index i, Index j) { return a(std::max(i, j), std::min(i, j)); });
     EXPECT_EQ(expect_inverts(symmetric, {}).structure, Structure::general);
 }
 
 TEST(Structure, OneTriangleIsEnoughInEitherLayout) {
     const Dense a = definite(90, Scalar::complex128);
-    for (const auto& [layout, named] : {std::pair{Layout::column_major, Triangle::upper}, {Layout::row_major, Triangle::lower}}) {
+    for (const auto& [layout, named] :
+         {std::pair{Layout::column_major, Triangle::upper}, {Layout::row_major, Triangle::lower}}) {
         const Dense x(90, 90, a.type, [&](Index i, Index j) { return i <= j ? a(i, j) : NAN; });
         invert(x.view(layout), {.triangle = named});
         EXPECT_LT(inverse_ratio(a, x), 30);
@@ -103,7 +110,9 @@ TEST(Structure, OneTriangleIsEnoughInEitherLayout) {
 }
 
 TEST(Determinant, HasAPhase) {
-    const Dense a(3, 3, Scalar::complex128, [](Index i, Index j) { return i == j ? std::polar(2.0, 0.25) : i < j ? 5 : 0; });
+    const Dense a(3, 3, Scalar::complex128, [](Index i, Index j) {
+        return i == j ? std::polar(2.0, 0.25) : i < j ? 5 : 0;
+    });
     const Report report = expect_inverts(a, {});
     EXPECT_NEAR(report.log_abs_determinant, std::log(8), 1e-14);
     EXPECT_NEAR(std::arg(report.determinant_sign), 0.75, 1e-14);

@@ -61,7 +61,8 @@ std::string strike(const char* call, const std::string& path) {
     if (fault().call != call || (kind == "full" ? index < fault().target : index != fault().target)) {
         return "";
     }
-    const std::map<std::string, int> signals{{"kill", SIGKILL}, {"TERM", SIGTERM}, {"INT", SIGINT}, {"USR1", SIGUSR1}};
+    const std::map<std::string, int> signals{
+        {"kill", SIGKILL}, {"TERM", SIGTERM}, {"INT", SIGINT}, {"USR1", SIGUSR1}};
     if (signals.contains(kind)) {
         raise(signals.at(kind));
         usleep(300'000); // long enough for the program to notice
@@ -94,7 +95,10 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
         flip(changed.data(), size);
         return call(descriptor, changed.data(), size, offset);
     }
-    const ssize_t written = kind == "fail" ? -1 : call(descriptor, bytes, kind == "short" || kind == "torn" ? (size + 1) / 2 : size, offset);
+    const ssize_t written =
+        kind == "fail"
+            ? -1
+            : call(descriptor, bytes, kind == "short" || kind == "torn" ? (size + 1) / 2 : size, offset);
     if (kind == "torn") {
         raise(SIGKILL);
     }
@@ -103,24 +107,35 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
 
 ssize_t pread(int descriptor, void* bytes, size_t size, off_t offset) {
     const std::string kind = strike("pread", path_of(descriptor));
-    const ssize_t count = kind == "fail" ? -1 : real<decltype(pread)>("pread")(descriptor, bytes, kind == "short" ? (size + 1) / 2 : size, offset);
+    const ssize_t count =
+        kind == "fail" ? -1
+                       : real<decltype(pread)>("pread")(descriptor, bytes,
+                                                        kind == "short" ? (size + 1) / 2 : size, offset);
     if (kind == "flip" && count > 0) {
         flip(bytes, count);
     }
     return count;
 }
 
-ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off64_t offset) { return pwrite(descriptor, bytes, size, offset); }
-ssize_t pread64(int descriptor, void* bytes, size_t size, off64_t offset) { return pread(descriptor, bytes, size, offset); }
+ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off64_t offset) {
+    return pwrite(descriptor, bytes, size, offset);
+}
+ssize_t pread64(int descriptor, void* bytes, size_t size, off64_t offset) {
+    return pread(descriptor, bytes, size, offset);
+}
 
 int fdatasync(int descriptor) { return strike("fdatasync", path_of(descriptor)) == "fail" ? -1 : 0; }
 
 int fallocate(int descriptor, int mode, off_t offset, off_t size) {
-    return strike("fallocate", path_of(descriptor)) == "fail" ? -1 : real<decltype(fallocate)>("fallocate")(descriptor, mode, offset, size);
+    return strike("fallocate", path_of(descriptor)) == "fail"
+               ? -1
+               : real<decltype(fallocate)>("fallocate")(descriptor, mode, offset, size);
 }
 
 int ftruncate(int descriptor, off_t size) noexcept {
-    return strike("ftruncate", path_of(descriptor)) == "fail" ? -1 : real<int(int, off_t)>("ftruncate")(descriptor, size);
+    return strike("ftruncate", path_of(descriptor)) == "fail"
+               ? -1
+               : real<int(int, off_t)>("ftruncate")(descriptor, size);
 }
 
 int ftruncate64(int descriptor, off64_t size) noexcept { return ftruncate(descriptor, size); }
@@ -132,7 +147,8 @@ int rename(const char* from, const char* to) noexcept {
 /// FAULT_NO_LOCKS stands for a file system without locks.
 int flock(int descriptor, int operation) {
     errno = ENOLCK;
-    return std::getenv("FAULT_NO_LOCKS") != nullptr ? -1 : real<int(int, int)>("flock")(descriptor, operation);
+    return std::getenv("FAULT_NO_LOCKS") != nullptr ? -1
+                                                    : real<int(int, int)>("flock")(descriptor, operation);
 }
 }
 #pragma GCC visibility pop

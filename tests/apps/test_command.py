@@ -22,7 +22,10 @@ def test_generate_invert_verify(kind):
     assert (report["determinant_sign"], report["log_abs_determinant"]) == (sign, pytest.approx(logarithm))
     with h5py.File("x.h5") as file:
         assert file["A"].attrs["residual"] == report["residual"]
-    assert sum(event["name"] == "check" for event in json.loads(Path("trace.json").read_text())["traceEvents"]) == 4
+    assert (
+        sum(event["name"] == "check" for event in json.loads(Path("trace.json").read_text())["traceEvents"])
+        == 4
+    )
     assert succeed("verify", "a.h5", "x.h5", "--host-memory", "200K")["residual"] < 1e-9
 
 
@@ -61,9 +64,13 @@ def test_odd_names_are_only_names():
     assert_inverse(uniform(4), load("x y.h5", "my group/A:1"))
 
 
-@pytest.mark.parametrize("option", ["--gpu-memory=lots", "--tile-width=0", "--cpus=0", "--triangle=both", "--shift=1x"])
+@pytest.mark.parametrize(
+    "option", ["--gpu-memory=lots", "--tile-width=0", "--cpus=0", "--triangle=both", "--shift=1x"]
+)
 def test_bad_usage(option):
-    refuse(2, option.split("=")[0 if "shift" not in option else 1], "invert", save(uniform(3)), "x.h5", option)
+    refuse(
+        2, option.split("=")[0 if "shift" not in option else 1], "invert", save(uniform(3)), "x.h5", option
+    )
 
 
 def test_help_has_examples():
@@ -124,7 +131,10 @@ def test_solve_and_multiply_follow_the_axis_order(budget):
 
 def test_stacks():
     stack = uniform(500 * 6, 6).reshape(500, 6, 6)
-    assert succeed("invert", save(stack, chunks=(7, 3, 6), compression="gzip"), "x.h5", "--compress")["count"] == 500
+    assert (
+        succeed("invert", save(stack, chunks=(7, 3, 6), compression="gzip"), "x.h5", "--compress")["count"]
+        == 500
+    )
     np.testing.assert_allclose(load() @ stack, np.broadcast_to(np.eye(6), stack.shape), atol=1e-9)
     stack[[17, 400], 2] = 0
     refuse(3, "17, 400", "invert", save(stack, "bad.h5"), "y.h5")
@@ -138,14 +148,19 @@ def test_plan_tells_what_the_run_then_does():
     report = inverts("a.h5", uniform(600), *options)
     for key in ("tile_width", "scratch_bytes_written", "scratch_bytes_read", "peak_host_bytes"):
         assert plan[key] == report[key] > 0
-    assert "not enough disk space" in succeed("plan", "--size", 2_000_000, "--gpus", 1, "--host-memory", "2T")["notices"][-1]
+    assert (
+        "not enough disk space"
+        in succeed("plan", "--size", 2_000_000, "--gpus", 1, "--host-memory", "2T")["notices"][-1]
+    )
 
 
 def test_a_matrix_ten_times_the_budget_stays_within_it():
     if "ASAN_OPTIONS" in os.environ:
         pytest.skip("the sanitizer keeps freed memory")
     succeed("generate", "small.h5", "--size", 100)
-    overhead = succeed("invert", "small.h5", "y.h5", "--tile-width", 8, "--checkpoint", "--cpus", 2)["peak_resident_bytes"]
+    overhead = succeed("invert", "small.h5", "y.h5", "--tile-width", 8, "--checkpoint", "--cpus", 2)[
+        "peak_resident_bytes"
+    ]
     succeed("generate", "a.h5", "--size", 3600)
     report = succeed("invert", "a.h5", "x.h5", "--host-memory", 3600**2 * 8 // 10, "--gpus", 0, "--cpus", 2)
     assert report["peak_resident_bytes"] < overhead + 3600**2 * 8 // 10 + (32 << 20)

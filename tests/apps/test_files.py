@@ -35,7 +35,9 @@ def test_booleans():
     inverts(save(np.tril(A) > 0), 1.0 * (np.tril(A) > 0))
 
 
-@pytest.mark.parametrize(("names", "part"), [("ri", "f4"), (("real", "imag"), "f8"), (("Im", "Re"), ">f8"), (("re_", "im_"), "i4")])
+@pytest.mark.parametrize(
+    ("names", "part"), [("ri", "f4"), (("real", "imag"), "f8"), (("Im", "Re"), ">f8"), (("re_", "im_"), "i4")]
+)
 def test_complex_members_keep_their_names(names, part):
     succeed("invert", save(compound(Z, names, part), name="data/Z"), "x.h5")
     with h5py.File("x.h5") as file:
@@ -54,14 +56,18 @@ def test_pairs_are_complex_only_if_the_user_says_so():
 
 @pytest.mark.parametrize("budget", ["1G", "700K"])
 @pytest.mark.parametrize("chunks", [(1, 300), (300, 1), (64, 64), (37, 11)])
-@pytest.mark.parametrize("filters", [{}, {"compression": "gzip", "shuffle": True}, {"compression": "gzip", "fletcher32": True}])
+@pytest.mark.parametrize(
+    "filters", [{}, {"compression": "gzip", "shuffle": True}, {"compression": "gzip", "fletcher32": True}]
+)
 def test_any_chunk_shape(chunks, filters, budget):
     report = inverts(save(uniform(300), chunks=chunks, **filters), uniform(300), "--host-memory", budget)
     assert report["scratch_bytes_written"] <= 2 * 8 * 300**2
 
 
 def test_one_huge_chunk_names_h5repack():
-    refuses(save(uniform(400), chunks=(400, 400), compression="gzip"), "h5repack", "--host-memory", "1M", status=4)
+    refuses(
+        save(uniform(400), chunks=(400, 400), compression="gzip"), "h5repack", "--host-memory", "1M", status=4
+    )
 
 
 def test_a_damaged_chunk():
@@ -73,7 +79,10 @@ def test_a_damaged_chunk():
     refuses("a.h5", "damaged")
 
 
-@pytest.mark.parametrize(("name", "filters"), [("lzf", {"compression": "lzf"}), ("blosc", hdf5plugin.Blosc()), ("zstd", hdf5plugin.Zstd())])
+@pytest.mark.parametrize(
+    ("name", "filters"),
+    [("lzf", {"compression": "lzf"}), ("blosc", hdf5plugin.Blosc()), ("zstd", hdf5plugin.Zstd())],
+)
 def test_plugins_work_or_are_named(name, filters):
     save(K, **filters)
     if run("invert", "a.h5", "y.h5").returncode == 0:
@@ -156,7 +165,11 @@ def test_netcdf_packing_and_missing_values():
         ranged = file.createVariable("ranged", "f8", axes)
         ranged[:] = A
         ranged.valid_max = 5.5
-    for name, position in (("unwritten", "row 2, column 0"), ("masked", "row 1, column 1"), ("ranged", "row 2, column 2")):
+    for name, position in (
+        ("unwritten", "row 2, column 0"),
+        ("masked", "row 1, column 1"),
+        ("ranged", "row 2, column 2"),
+    ):
         refuses(f"a.nc:/{name}", f"missing value.*{position}")
     inverts("a.nc:/unsigned", 40 * A)
     succeed("invert", "a.nc:/packed", "x.nc")
@@ -169,7 +182,13 @@ def test_missing_integers_of_r():
 
 
 def test_the_only_square_matrix_is_taken():
-    for name, values in {"scalar": 1.0, "one": np.ones((1, 1)), "vector": np.ones(3), "title": "text", "wide": np.ones((2, 3))}.items():
+    for name, values in {
+        "scalar": 1.0,
+        "one": np.ones((1, 1)),
+        "vector": np.ones(3),
+        "title": "text",
+        "wide": np.ones((2, 3)),
+    }.items():
         save(values, name=name)
     refuses("a.h5", "no square.*/wide: 2 x 3")
     save(np.ones((3, 3), "u2"), name="letters", attrs={"MATLAB_class": "char"})
@@ -191,8 +210,19 @@ def test_other_things_are_named_for_what_they_are():
     pd.DataFrame(A).to_hdf("table.h5", key="A", format="table")
     save(None, "absurd.h5", shape=(2**40, 2**20), dtype="f8", chunks=(1, 1))
     save(np.ones((0, 0)), "none.h5")
-    causes = {"a.npy": "NumPy", "a.npz": "zip", "a.csv": "CSV", "old.mat": "-v7.3", "cut.h5": "truncated", "empty.h5": "is empty",
-              "sparse.h5": "a sparse", "table.h5": "pandas table", "absent.h5": "No such file", ".": "not a regular", "none.h5": "empty"}
+    causes = {
+        "a.npy": "NumPy",
+        "a.npz": "zip",
+        "a.csv": "CSV",
+        "old.mat": "-v7.3",
+        "cut.h5": "truncated",
+        "empty.h5": "is empty",
+        "sparse.h5": "a sparse",
+        "table.h5": "pandas table",
+        "absent.h5": "No such file",
+        ".": "not a regular",
+        "none.h5": "empty",
+    }
     for source, cause in causes.items():
         refuses(source, cause)
     refuse(2, "too large", "multiply", "absurd.h5", "absurd.h5", "x.h5")
@@ -233,7 +263,11 @@ def test_matlab_output(options):
     assert header.endswith(b"\0\2IM")
     with h5py.File("x.mat") as file:
         dataset = file["x2nd_matrix"]
-        assert (file.userblock_size, dataset.attrs["MATLAB_class"], dataset.dtype.names) == (512, b"double", ("real", "imag"))
+        assert (file.userblock_size, dataset.attrs["MATLAB_class"], dataset.dtype.names) == (
+            512,
+            b"double",
+            ("real", "imag"),
+        )
         assert dataset.compression == ("gzip" if options else None)
     assert_inverse(Z, load("x.mat", "x2nd_matrix").T)
     succeed("verify", "a.h5", "x.mat")

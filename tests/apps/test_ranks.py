@@ -15,7 +15,9 @@ def on(ranks, last_rank=""):
     return {"launcher": (MPIEXEC, *options, "sh", "-c", script, "sh")}
 
 
-@pytest.mark.parametrize(("ranks", "n", "width"), [(1, 50, 16), (2, 211, 16), (3, 97, 7), (4, 211, 24), (4, 20, 16), (3, 1, 1)])
+@pytest.mark.parametrize(
+    ("ranks", "n", "width"), [(1, 50, 16), (2, 211, 16), (3, 97, 7), (4, 211, 24), (4, 20, 16), (3, 1, 1)]
+)
 @pytest.mark.parametrize("make", [uniform, definite])
 def test_ragged_sizes_and_more_ranks_than_tiles(ranks, n, width, make):
     a = make(n)
@@ -29,7 +31,10 @@ def test_ragged_sizes_and_more_ranks_than_tiles(ranks, n, width, make):
 def test_spilling(ranks):
     options = "--host-memory", f"{ranks * 420}K", "--tile-width", 8
     a = uniform(400)
-    assert inverts(save(a, chunks=(400, 5), compression="gzip"), a, *options, **on(ranks))["scratch_bytes_read"] > 0
+    assert (
+        inverts(save(a, chunks=(400, 5), compression="gzip"), a, *options, **on(ranks))["scratch_bytes_read"]
+        > 0
+    )
     a = definite(400)
     inverts(save(np.tril(a), "lower.h5"), a, "--triangle", "lower", *options, **on(ranks))
     assert np.array_equal(load("x.h5", "X"), load("x.h5", "X").T)
@@ -44,13 +49,22 @@ def test_cholesky_falls_back_on_all_ranks():
 def test_an_error_on_one_rank_is_one_message_for_all():
     a = uniform(100)
     a[20] = a[90]
-    assert refuse(3, "singular", "invert", save(a), "x.h5", "--tile-width", 16, **on(3)).count("tileinv:") == 1
+    assert (
+        refuse(3, "singular", "invert", save(a), "x.h5", "--tile-width", 16, **on(3)).count("tileinv:") == 1
+    )
     a[41, 17] = np.nan
-    assert refuse(2, "row 41, column 17", "invert", save(a, "b.h5"), "x.h5", "--tile-width", 16, **on(3)).count("tileinv:") == 1
+    assert (
+        refuse(2, "row 41, column 17", "invert", save(a, "b.h5"), "x.h5", "--tile-width", 16, **on(3)).count(
+            "tileinv:"
+        )
+        == 1
+    )
     assert refuse(2, "absent", "invert", "absent.h5", "x.h5", **on(2)).count("tileinv:") == 1
 
 
-@pytest.mark.parametrize(("fault", "status"), [("TERM fdatasync 5", 75), ("full fdatasync 9", 4), ("kill fdatasync 12", 137)])
+@pytest.mark.parametrize(
+    ("fault", "status"), [("TERM fdatasync 5", 75), ("full fdatasync 9", 4), ("kill fdatasync 12", 137)]
+)
 def test_a_fault_on_one_rank_stops_all_and_they_resume(fault, status):
     arguments = "invert", save(uniform(150)), "x.h5", "--checkpoint", "--tile-width", 10
     assert run(*arguments, **on(3, f"LD_PRELOAD='{FAULTS}' FAULT='{fault}'")).returncode == status

@@ -47,14 +47,21 @@ def late_failure():
 
 
 @pytest.mark.parametrize("arguments", [SPILL, CHECKPOINT], ids=["spill", "checkpoint"])
-@pytest.mark.parametrize("a", [uniform(N), definite(N), late_failure()], ids=["general", "definite", "fallback"])
+@pytest.mark.parametrize(
+    "a", [uniform(N), definite(N), late_failure()], ids=["general", "definite", "fallback"]
+)
 def test_seeded_faults_end_in_a_right_answer_or_a_clear_error(a, arguments):
     save(a)
     assert with_fault("", *arguments).returncode == 0
     exact = load()
     counts = {line.split()[0]: int(line.split()[1]) for line in Path("counts").read_text().splitlines()}
-    kinds = {"pwrite": ["kill", "torn", "full", "fail", "short", "flip"], "pread": ["kill", "fail", "short", "flip"]}
-    faults = [(kind, call) for call in counts for kind in kinds.get(call, ["kill", "fail"]) if counts[call] > 0]
+    kinds = {
+        "pwrite": ["kill", "torn", "full", "fail", "short", "flip"],
+        "pread": ["kill", "fail", "short", "flip"],
+    }
+    faults = [
+        (kind, call) for call in counts for kind in kinds.get(call, ["kill", "fail"]) if counts[call] > 0
+    ]
     choose = random.Random(len(arguments) + counts["fallocate"] + counts["fdatasync"])
     for kind, call in (faults * 3)[:40]:
         os.remove("x.h5")

@@ -13,11 +13,15 @@ protected:
     void SetUp() override { TILEINV_NEEDS_GPU(); }
 
     /// Runs `work` on device copies of the matrices, and returns the last one.
-    static Dense on_gpu(const std::vector<Dense>& matrices, Gemm gemm, const std::function<void(Blas&, const std::vector<Block>&)>& work,
+    static Dense on_gpu(const std::vector<Dense>& matrices, Gemm gemm,
+                        const std::function<void(Blas&, const std::vector<Block>&)>& work,
                         GemmFlops* flops = nullptr) {
         Dense result = matrices.back();
-        const StreamSetup setup{.height = result.rows, .width = std::max(result.columns, matrices[0].columns), .type = result.type,
-                                .gemm = gemm, .int8_bytes = Index{64} << 20};
+        const StreamSetup setup{.height = result.rows,
+                                .width = std::max(result.columns, matrices[0].columns),
+                                .type = result.type,
+                                .gemm = gemm,
+                                .int8_bytes = Index{64} << 20};
         const cuda::DeviceMemory memory = cuda::allocate(setup.bytes());
         cuda::CudaBlas blas(cudaStreamPerThread);
         blas.stream().assign(setup, memory.get());
@@ -26,11 +30,15 @@ protected:
         for (const Dense& matrix : matrices) {
             copies.push_back(cuda::allocate(matrix.block().bytes()));
             blocks.push_back(Block::packed(copies.back().get(), matrix.rows, matrix.columns, matrix.type));
-            cuda::check(cudaMemcpyAsync(blocks.back().data, matrix.block().data, matrix.block().bytes(), cudaMemcpyDefault, blas.stream()), "copy");
+            cuda::check(cudaMemcpyAsync(blocks.back().data, matrix.block().data, matrix.block().bytes(),
+                                        cudaMemcpyDefault, blas.stream()),
+                        "copy");
         }
         work(blas, blocks);
         blas.stream().wait();
-        cuda::check(cudaMemcpy(result.block().data, blocks.back().data, result.block().bytes(), cudaMemcpyDefault), "copy");
+        cuda::check(
+            cudaMemcpy(result.block().data, blocks.back().data, result.block().bytes(), cudaMemcpyDefault),
+            "copy");
         if (flops != nullptr) {
             *flops = blas.take_flops();
         }
@@ -39,10 +47,13 @@ protected:
 
     /// Returns the CPU's result.
     static Dense expect_twins(const Codelet& codelet, const Dense& panel, const Dense& tile) {
-        const Dense found = on_gpu({panel, tile}, Gemm::native, [&](Blas& blas, const auto& blocks) { codelet.run(blas, blocks[0], blocks[1]); });
+        const Dense found = on_gpu({panel, tile}, Gemm::native, [&](Blas& blas, const auto& blocks) {
+            codelet.run(blas, blocks[0], blocks[1]);
+        });
         Dense expected = tile;
         codelet.run(*make_cpu_blas(), panel.block(), expected.block());
-        EXPECT_LT(distance(found, expected), 2e4 * unit_roundoff(tile.type) * one_norm(expected)) << codelet.name << " " << name(tile.type);
+        EXPECT_LT(distance(found, expected), 2e4 * unit_roundoff(tile.type) * one_norm(expected))
+            << codelet.name << " " << name(tile.type);
         return expected;
     }
 
@@ -79,7 +90,8 @@ TEST_F(Cuda, CholeskyCodeletsMatchTheCpu) {
         const Dense a = definite(n, type);
         Pivots pivots(n);
         const Dense earlier = expect_twins(cholesky::factor(n, first, pivots), a, columns_of(a, first));
-        const Dense updated = expect_twins(cholesky::eliminate(n, first, second), earlier, columns_of(a, second));
+        const Dense updated =
+            expect_twins(cholesky::eliminate(n, first, second), earlier, columns_of(a, second));
         const Dense later = expect_twins(cholesky::factor(n, second, pivots), a, updated);
         const Dense inverted = expect_twins(cholesky::invert(n, second), a, later);
         expect_twins(cholesky::apply_inverse(n, second, first), inverted, earlier);
@@ -95,7 +107,9 @@ TEST_F(Cuda, ScalingIsExact) {
     const std::vector<double> columns(40, 0x1p20);
     for (const Scalar type : all_types) {
         const Dense a = uniform(300, 40, type);
-        const Dense found = on_gpu({a}, Gemm::native, [&](Blas& blas, const auto& blocks) { blas.scale(Part::lower, blocks[0], rows, columns); });
+        const Dense found = on_gpu({a}, Gemm::native, [&](Blas& blas, const auto& blocks) {
+            blas.scale(Part::lower, blocks[0], rows, columns);
+        });
         make_cpu_blas()->scale(Part::lower, a.block(), rows, columns);
         EXPECT_EQ(found, a);
     }
@@ -110,12 +124,16 @@ TEST_F(Cuda, Int8GemmMatchesTheCpuInAnyShape) {
                     const Dense b = op_b == Op::none ? uniform(k, n, type, 2) : uniform(n, k, type, 2);
                     const Dense c = uniform(m, n, type, 3);
                     GemmFlops flops;
-                    const Dense found = on_gpu({a, b, c}, Gemm::int8, [&](Blas& blas, const auto& blocks) {
-                        blas.gemm(-1, op_a, blocks[0], op_b, blocks[1], 1, blocks[2]);
-                    }, &flops);
+                    const Dense found = on_gpu(
+                        {a, b, c}, Gemm::int8,
+                        [&](Blas& blas, const auto& blocks) {
+                            blas.gemm(-1, op_a, blocks[0], op_b, blocks[1], 1, blocks[2]);
+                        },
+                        &flops);
                     make_cpu_blas()->gemm(-1, op_a, a.block(), op_b, b.block(), 1, c.block());
                     EXPECT_EQ(flops.int8, flops.all);
-                    EXPECT_LT(distance(found, c), 16 * unit_roundoff(type) * (one_norm(c) + 1)) << m << " " << name(type);
+                    EXPECT_LT(distance(found, c), 16 * unit_roundoff(type) * (one_norm(c) + 1))
+                        << m << " " << name(type);
                 }
             }
         }
@@ -126,16 +144,25 @@ TEST_F(Cuda, Int8GemmKeepsSmallEntriesOrStandsAside) {
     // Large entries of a meet small ones of b, so each term of a product is about 1.
     for (const double range : {1.0, 8.0, 40.0, 1e3, 1e30}) {
         const auto grade = [&](Index l) { return l % 2 == 0 ? range : 1; };
-        const Dense a(100, 512, Scalar::float64, [&](Index i, Index l) { return (1 + centred_uniform(i * 512 + l)) * grade(l) * std::pow(10, i - 50); });
-        const Dense b(512, 60, Scalar::float64, [&](Index l, Index j) { return j == 9 ? 0 : (1 + centred_uniform(~(j * 512 + l))) / grade(l); });
+        const Dense a(100, 512, Scalar::float64, [&](Index i, Index l) {
+            return (1 + centred_uniform(i * 512 + l)) * grade(l) * std::pow(10, i - 50);
+        });
+        const Dense b(512, 60, Scalar::float64, [&](Index l, Index j) {
+            return j == 9 ? 0 : (1 + centred_uniform(~(j * 512 + l))) / grade(l);
+        });
         GemmFlops flops;
-        const Dense found = on_gpu({a, b, Dense(100, 60, a.type, [](Index, Index) { return NAN; })}, Gemm::int8, [&](Blas& blas, const auto& blocks) {
-            blas.gemm(1, Op::none, blocks[0], Op::none, blocks[1], 0, blocks[2]);
-        }, &flops);
+        const Dense found = on_gpu(
+            {a, b, Dense(100, 60, a.type, [](Index, Index) { return NAN; })}, Gemm::int8,
+            [&](Blas& blas, const auto& blocks) {
+                blas.gemm(1, Op::none, blocks[0], Op::none, blocks[1], 0, blocks[2]);
+            },
+            &flops);
         const Dense expected = product(a, b);
         EXPECT_EQ(flops.int8 > 0, range < 1e30) << range;
         for (Index index = 0; index < 6000; ++index) {
-            ASSERT_LE(std::abs(found(index % 100, index / 100) - expected(index % 100, index / 100)), 4e-15 * std::abs(expected(index % 100, index / 100))) << range;
+            ASSERT_LE(std::abs(found(index % 100, index / 100) - expected(index % 100, index / 100)),
+                      4e-15 * std::abs(expected(index % 100, index / 100)))
+                << range;
         }
     }
 }

@@ -32,7 +32,8 @@ protected:
         parallel_for(allocated_cpus(), n, [&](Index j) {
             std::generate_n(a.column<double>(j), n, [&, i = Index{0}]() mutable { return entry(i++, j); });
         });
-        const Report report = invert({a.column<double>(0), n, n, Layout::column_major}, {.gpu_memory = Index{6} << 30, .gpus = 1});
+        const Report report = invert({a.column<double>(0), n, n, Layout::column_major},
+                                     {.gpu_memory = Index{6} << 30, .gpus = 1});
         EXPECT_EQ(report.structure, structure);
         std::vector<double> errors(n);
         parallel_for(allocated_cpus(), n, [&](Index j) {
@@ -63,7 +64,9 @@ TEST_F(Gpu, TheHostProgramKeepsItsAllocations) {
     const Dense kept(100, 100);
     cuda::check(cudaMemcpy(kept.block().data, memory.get(), kept.block().bytes(), cudaMemcpyDefault), "copy");
     EXPECT_EQ(kept, own);
-    EXPECT_THAT(message_of<InputError>([&] { invert({reinterpret_cast<double*>(memory.get()), 100, 100, Layout::row_major}); }),
+    EXPECT_THAT(message_of<InputError>([&] {
+                    invert({reinterpret_cast<double*>(memory.get()), 100, 100, Layout::row_major});
+                }),
                 ::testing::HasSubstr("a GPU's"));
 }
 
@@ -80,14 +83,20 @@ TEST_F(Gpu, TakesMemoryThatIsAlreadyPinned) {
 TEST_F(Gpu, LargeAndPivotHeavy) {
     static constexpr Index n = 46'349; // a prime
     const auto row = [](Index i) { return (i * 7919 + 13) % n; };
-    EXPECT_LT(error_at_size(n, [&](Index i, Index j) { return row(i) == j ? 2.0 : 1.0; },
-                            [&](Index i, Index j) { return (row(j) == i ? 1 : 0) - 1.0 / (n + 1); }, Structure::general), 1e-6);
+    EXPECT_LT(error_at_size(
+                  n, [&](Index i, Index j) { return row(i) == j ? 2.0 : 1.0; },
+                  [&](Index i, Index j) { return (row(j) == i ? 1 : 0) - 1.0 / (n + 1); },
+                  Structure::general),
+              1e-6);
 }
 
 TEST_F(Gpu, LargeAndPositiveDefinite) {
     static constexpr Index n = 50'000;
-    EXPECT_LT(error_at_size(n, [](Index i, Index j) { return i == j ? 2.0 : 1.0; },
-                            [](Index i, Index j) { return (i == j ? 1 : 0) - 1.0 / (n + 1); }, Structure::positive_definite), 1e-6);
+    EXPECT_LT(error_at_size(
+                  n, [](Index i, Index j) { return i == j ? 2.0 : 1.0; },
+                  [](Index i, Index j) { return (i == j ? 1 : 0) - 1.0 / (n + 1); },
+                  Structure::positive_definite),
+              1e-6);
 }
 
 } // namespace

@@ -28,24 +28,29 @@ protected:
 TEST_F(Planning, EveryPlanFitsItsBudgetsAndCanBeScheduled) {
     std::mt19937_64 random(2027); // NOLINT(cert-*): seeded on purpose
     const auto between = [&](double low, double high) {
-        return static_cast<Index>(std::exp(std::uniform_real_distribution(std::log(low), std::log(high))(random)));
+        return static_cast<Index>(
+            std::exp(std::uniform_real_distribution(std::log(low), std::log(high))(random)));
     };
     int planned = 0;
     for (int trial = 0; trial < 160; ++trial) {
         const Index n = between(1, 300'000);
         const Scalar type = all_types.at(random() % 4);
         const Structure structure = random() % 2 == 0 ? Structure::general : Structure::positive_definite;
-        Workload workload = trial % 4 == 0   ? solution(n, between(1, 2.0 * static_cast<double>(n)), type, structure, factors)
-                            : trial % 4 == 1 ? multiplication(between(1, 1e5), n, between(1, 2.0 * static_cast<double>(n)), type)
-                                             : inversion(n, type, structure, factors, 1);
+        Workload workload =
+            trial % 4 == 0 ? solution(n, between(1, 2.0 * static_cast<double>(n)), type, structure, factors)
+            : trial % 4 == 1
+                ? multiplication(between(1, 1e5), n, between(1, 2.0 * static_cast<double>(n)), type)
+                : inversion(n, type, structure, factors, 1);
         workload.checkpoint = random() % 4 == 0;
-        const auto bytes = static_cast<double>(workload.shape.height() * workload.shape.columns() * size_of(type));
+        const auto bytes =
+            static_cast<double>(workload.shape.height() * workload.shape.columns() * size_of(type));
         Machine machine = h100(0, between(bytes / 12 + 1e4, 3 * bytes + 1e6), static_cast<int>(random() % 4));
         machine.ranks = trial % 4 > 1 ? static_cast<int>(between(1, 6)) : 1;
         for (Gpu& gpu : machine.gpus) {
             gpu.memory = between(bytes / 8 + 2e8, bytes + 2e9);
         }
-        Choices choices{.cpu_share = random() % 3 == 0 ? std::optional(0.2) : std::nullopt, .gemm = static_cast<Gemm>(random() % 3)};
+        Choices choices{.cpu_share = random() % 3 == 0 ? std::optional(0.2) : std::nullopt,
+                        .gemm = static_cast<Gemm>(random() % 3)};
         if (random() % 2 == 0 || (machine.gpus.empty() && n > 20'000)) {
             choices.width = workload.shape.widest() / between(1, 60) + 1;
         }
@@ -68,7 +73,9 @@ TEST_F(Planning, EveryPlanFitsItsBudgetsAndCanBeScheduled) {
 
 TEST_F(Planning, ARefusalNamesTheSmallestBudgetThatWorks) {
     for (const bool on_gpu : {true, false}) {
-        const auto plan_with = [&](Index mib) { make_plan(general(30'000), on_gpu ? h100(mib << 20, 64 * gib) : h100(8 * gib, mib << 20), {}); };
+        const auto plan_with = [&](Index mib) {
+            make_plan(general(30'000), on_gpu ? h100(mib << 20, 64 * gib) : h100(8 * gib, mib << 20), {});
+        };
         const std::string message = message_of<ResourceError>([&] { plan_with(1); });
         const Index smallest = std::stoll(message.substr(message.find("-memory ") + 8));
         EXPECT_NO_THROW(plan_with(smallest));
@@ -77,8 +84,11 @@ TEST_F(Planning, ARefusalNamesTheSmallestBudgetThatWorks) {
 }
 
 TEST_F(Planning, ScratchTrafficMeetsItsBounds) {
-    for (const auto& [n, host_memory, gpus] : {std::array<Index, 3>{40'000, 6 * gib, 1}, {200'000, 120 * gib, 1}, {200'000, 30 * gib, 2},
-                                               {12'000, 115'200'000, 0}, {50'000, 15 * gib, 0}}) {
+    for (const auto& [n, host_memory, gpus] : {std::array<Index, 3>{40'000, 6 * gib, 1},
+                                               {200'000, 120 * gib, 1},
+                                               {200'000, 30 * gib, 2},
+                                               {12'000, 115'200'000, 0},
+                                               {50'000, 15 * gib, 0}}) {
         const Machine machine = h100(n < 100'000 ? 4 * gib : 76 * gib, host_memory, static_cast<int>(gpus));
         const Totals totals = simulate(general(n), machine, make_plan(general(n), machine, {})).totals;
         const Index bytes = 8 * n * n;

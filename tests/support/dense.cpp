@@ -16,7 +16,8 @@ Dense::Dense(Index rows, Index columns, Scalar type, const std::function<Complex
 
 MatrixView Dense::view(Layout layout) const {
     const bool by_rows = layout == Layout::row_major;
-    MatrixView made(static_cast<double*>(nullptr), by_rows ? columns : rows, by_rows ? rows : columns, rows, layout);
+    MatrixView made(static_cast<double*>(nullptr), by_rows ? columns : rows, by_rows ? rows : columns, rows,
+                    layout);
     made.data = block().data;
     made.type = type;
     return made;
@@ -44,7 +45,9 @@ double delta(Index i, Index j) { return i == j ? 1 : 0; }
 
 } // namespace
 
-Dense uniform(Index rows, Index columns, Scalar type, std::uint64_t seed) { return generated(rows, columns, type, Structure::general, seed); }
+Dense uniform(Index rows, Index columns, Scalar type, std::uint64_t seed) {
+    return generated(rows, columns, type, Structure::general, seed);
+}
 Dense definite(Index n, Scalar type) { return generated(n, n, type, Structure::positive_definite, 1); }
 Dense identity(Index n) { return {n, n, Scalar::float64, delta}; }
 
@@ -52,16 +55,21 @@ Dense kernel(Index n, double nugget) {
     std::vector<double> points(n);
     std::ranges::generate(points, [counter = 0]() mutable { return centred_uniform(counter++); });
     std::ranges::sort(points);
-    return {n, n, Scalar::float64, [&](Index i, Index j) { return std::exp(-100 * std::pow(points[i] - points[j], 2)) + nugget * delta(i, j); }};
+    return {n, n, Scalar::float64, [&](Index i, Index j) {
+                return std::exp(-100 * std::pow(points[i] - points[j], 2)) + nugget * delta(i, j);
+            }};
 }
 
 Dense hilbert(Index n, double nugget) {
-    return {n, n, Scalar::float64, [&](Index i, Index j) { return 1 / static_cast<double>(i + j + 1) + nugget * delta(i, j); }};
+    return {n, n, Scalar::float64,
+            [&](Index i, Index j) { return 1 / static_cast<double>(i + j + 1) + nugget * delta(i, j); }};
 }
 
 Dense badly_scaled(Index n, double largest_exponent) {
     const Dense a = uniform(n, n);
-    const auto scale = [&](Index counter) { return std::pow(10, 2 * largest_exponent * centred_uniform(counter)); };
+    const auto scale = [&](Index counter) {
+        return std::pow(10, 2 * largest_exponent * centred_uniform(counter));
+    };
     return {n, n, Scalar::float64, [&](Index i, Index j) { return a(i, j) * scale(i) * scale(n + j); }};
 }
 
@@ -72,7 +80,8 @@ Dense zero_leading_block(Index n) {
 }
 
 Dense decaying(Index n) {
-    return {n, n, Scalar::float64, [](Index i, Index j) { return 2.1 * delta(i, j) - delta(i + 1, j) - 0.9 * delta(i, j + 1); }};
+    return {n, n, Scalar::float64,
+            [](Index i, Index j) { return 2.1 * delta(i, j) - delta(i + 1, j) - 0.9 * delta(i, j + 1); }};
 }
 
 Dense product(const Dense& a, const Dense& b) {
@@ -97,7 +106,8 @@ double distance(const Dense& a, const Dense& b) {
 double one_norm(const Dense& a) { return distance(a, Dense(a.rows, a.columns)); }
 
 double inverse_ratio(const Dense& a, const Dense& x) {
-    return distance(product(x, a), identity(a.rows)) / one_norm(a) / one_norm(x) / (static_cast<double>(a.rows) * unit_roundoff(x.type));
+    return distance(product(x, a), identity(a.rows)) / one_norm(a) / one_norm(x) /
+           (static_cast<double>(a.rows) * unit_roundoff(x.type));
 }
 
 double solution_ratio(const Dense& a, const Dense& b, const Dense& x) {
@@ -105,7 +115,8 @@ double solution_ratio(const Dense& a, const Dense& b, const Dense& x) {
 }
 
 bool is_exactly_hermitian(const Dense& a) {
-    return distance(a, Dense(a.rows, a.rows, a.type, [&](Index i, Index j) { return std::conj(a(j, i)); })) == 0;
+    return distance(a, Dense(a.rows, a.rows, a.type, [&](Index i, Index j) { return std::conj(a(j, i)); })) ==
+           0;
 }
 
 Options on_cpu(Scalar type, std::optional<Index> tile_width) {
@@ -119,7 +130,8 @@ Options on_cpu(Scalar type, std::optional<Index> tile_width) {
 Report expect_inverts(const Dense& a, const Options& options, Dense* inverse) {
     const Dense x = a; // NOLINT(performance-unnecessary-copy-initialization): it is written through its view
     Report report = invert(x.view(), options);
-    EXPECT_LT(inverse_ratio(a, x), 30) << "n = " << a.rows << ", width " << report.tile_width << ", " << name(a.type);
+    EXPECT_LT(inverse_ratio(a, x), 30)
+        << "n = " << a.rows << ", width " << report.tile_width << ", " << name(a.type);
     if (inverse != nullptr) {
         *inverse = x;
     }

@@ -11,12 +11,14 @@
 
 namespace tileinv::testing {
 
-inline constexpr std::array<Scalar, 4> all_types{Scalar::float32, Scalar::float64, Scalar::complex64, Scalar::complex128};
+inline constexpr std::array<Scalar, 4> all_types{Scalar::float32, Scalar::float64, Scalar::complex64,
+                                                 Scalar::complex128};
 
 /// A column-major matrix of any type.
 class Dense {
 public:
-    Dense(Index rows, Index columns, Scalar type = Scalar::float64, const std::function<Complex(Index, Index)>& entry = {});
+    Dense(Index rows, Index columns, Scalar type = Scalar::float64,
+          const std::function<Complex(Index, Index)>& entry = {});
 
     Index rows;
     Index columns;
@@ -28,7 +30,9 @@ public:
     MatrixView view(Layout layout = Layout::column_major) const;
     Dense as(Scalar other) const;
     Dense transposed() const;
-    bool operator==(const Dense& other) const { return rows == other.rows && type == other.type && bytes_ == other.bytes_; }
+    bool operator==(const Dense& other) const {
+        return rows == other.rows && type == other.type && bytes_ == other.bytes_;
+    }
 
 private:
     mutable std::vector<std::byte> bytes_;

@@ -16,7 +16,9 @@ public:
 
     int cuda_device() const override { return -1; }
     std::uint64_t identity() const override { return 1; }
-    Gpu survey(Scalar /*type*/, Index budget) override { return {std::min(gpu_.memory, budget), gpu_.rates, gpu_.link_bytes}; }
+    Gpu survey(Scalar /*type*/, Index budget) override {
+        return {std::min(gpu_.memory, budget), gpu_.rates, gpu_.link_bytes};
+    }
 
     std::shared_ptr<std::byte> allocate(Index bytes) override {
         EXPECT_LE(bytes, gpu_.memory);
@@ -37,7 +39,8 @@ public:
 
     void copy(bool /*upload*/, Block from, Block to) override { tileinv::copy(from, to); }
 
-    GemmFlops compute(Worker /*worker*/, const StreamSetup& /*setup*/, std::byte* /*memory*/, const std::function<void(Blas&)>& work) override {
+    GemmFlops compute(Worker /*worker*/, const StreamSetup& /*setup*/, std::byte* /*memory*/,
+                      const std::function<void(Blas&)>& work) override {
         work(*make_cpu_blas());
         return {};
     }
@@ -52,10 +55,13 @@ bool is_real_gpu(Place place) { return place >= Place::gpu; }
 
 } // namespace
 
-std::shared_ptr<Accelerator> make_stand_in(Index memory, double flops) { return std::make_shared<StandIn>(memory, flops); }
+std::shared_ptr<Accelerator> make_stand_in(Index memory, double flops) {
+    return std::make_shared<StandIn>(memory, flops);
+}
 
 std::string OnEachPlace::name_of(const ::testing::TestParamInfo<Place>& info) {
-    return std::array{"Cpu", "StandIn", "ThreeStandIns", "CpuBesideStandIn", "Gpu", "GpuInt8", "CpuBesideGpu"}.at(static_cast<std::size_t>(info.param));
+    return std::array{"Cpu", "StandIn", "ThreeStandIns", "CpuBesideStandIn", "Gpu", "GpuInt8", "CpuBesideGpu"}
+        .at(static_cast<std::size_t>(info.param));
 }
 
 void OnEachPlace::SetUp() {
@@ -65,7 +71,8 @@ void OnEachPlace::SetUp() {
     if (is_real_gpu(GetParam())) {
         TILEINV_NEEDS_GPU();
     } else if (GetParam() != Place::cpu) {
-        stand_ins_.emplace(Accelerators{make_stand_in(memory), make_stand_in(memory, 2e12), make_stand_in(memory)});
+        stand_ins_.emplace(
+            Accelerators{make_stand_in(memory), make_stand_in(memory, 2e12), make_stand_in(memory)});
     }
 }
 
@@ -78,9 +85,12 @@ Options OnEachPlace::options(Index height, Index width, Scalar type) {
     options.gpus = place == Place::three_stand_ins ? 3 : 1;
     options.cpu_share = place == Place::cpu_beside_stand_in || place == Place::cpu_beside_gpu ? 0.3 : 0;
     options.gemm = place == Place::gpu_int8 ? Gemm::int8 : Gemm::native;
-    const Machine roomy{.host_memory = Index{1} << 40, .gpus = {Gpu{.memory = Index{1} << 40, .rates = {.flops = 1}}}};
+    const Machine roomy{.host_memory = Index{1} << 40,
+                        .gpus = {Gpu{.memory = Index{1} << 40, .rates = {.flops = 1}}}};
     const Workload five_tiles{.shape = {{{height, 5 * width}}, type}};
-    options.gpu_memory = fit(five_tiles, roomy, {.width = width, .gemm = options.gemm}).value_or(Plan{}).gpus.at(0).bytes + height * height / 16;
+    options.gpu_memory =
+        fit(five_tiles, roomy, {.width = width, .gemm = options.gemm}).value_or(Plan{}).gpus.at(0).bytes +
+        height * height / 16;
     return options;
 }
 

@@ -6,14 +6,16 @@
 
 namespace tileinv::testing {
 
-/// A stand-in for a GPU: separate memory, its own StarPU workers, and OpenBLAS. Its memory starts as NaN, so a
-/// missing copy shows.
+/// A stand-in for a GPU: separate memory, its own StarPU workers, and OpenBLAS. Its memory starts as NaN, so
+/// a missing copy shows.
 std::shared_ptr<Accelerator> make_stand_in(Index memory, double flops = 1e12);
 
 /// Jobs see these in place of the machine's GPUs while it lives.
 class StandIns {
 public:
-    explicit StandIns(Accelerators devices) : engine_(Engine::shared()) { engine_->use_stand_ins(std::move(devices)); }
+    explicit StandIns(Accelerators devices) : engine_(Engine::shared()) {
+        engine_->use_stand_ins(std::move(devices));
+    }
     StandIns(const StandIns&) = delete;
     StandIns& operator=(const StandIns&) = delete;
     ~StandIns() { engine_->use_stand_ins({}); }
@@ -27,8 +29,9 @@ enum class Place { cpu, stand_in, three_stand_ins, cpu_beside_stand_in, gpu, gpu
 class OnEachPlace : public InFolder, public ::testing::WithParamInterface<Place> {
 public:
     static auto places() {
-        return ::testing::Values(Place::cpu, Place::stand_in, Place::three_stand_ins, Place::cpu_beside_stand_in, Place::gpu,
-                                 Place::gpu_int8, Place::cpu_beside_gpu);
+        return ::testing::Values(Place::cpu, Place::stand_in, Place::three_stand_ins,
+                                 Place::cpu_beside_stand_in, Place::gpu, Place::gpu_int8,
+                                 Place::cpu_beside_gpu);
     }
     static std::string name_of(const ::testing::TestParamInfo<Place>& info);
 
@@ -42,9 +45,9 @@ private:
     std::shared_ptr<Engine> engine_;
 };
 
-#define TILEINV_NEEDS_GPU()                                                                                   \
-    if (tileinv::find_cuda_devices().empty()) {                                                               \
-        GTEST_SKIP() << "no GPU";                                                                             \
+#define TILEINV_NEEDS_GPU()                                                                                  \
+    if (tileinv::find_cuda_devices().empty()) {                                                              \
+        GTEST_SKIP() << "no GPU";                                                                            \
     }
 
 } // namespace tileinv::testing

@@ -26,8 +26,8 @@ void invert_members(Block members) {
     move(values.get(), members.data, members.bytes());
     dispatch(members.type, [&]<class T>(T) {
         auto* const* factors = reinterpret_cast<Native<T>**>(lists.get());
-        check(routine<T>(cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched, cublasZgetrfBatched)(
-                  stream.cublas(), n, factors, n, pivots, statuses, count),
+        check(routine<T>(cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched,
+                         cublasZgetrfBatched)(stream.cublas(), n, factors, n, pivots, statuses, count),
               "factor a stack");
         check(routine<T>(cublasSgetriBatched, cublasDgetriBatched, cublasCgetriBatched, cublasZgetriBatched)(
                   stream.cublas(), n, factors, n, pivots, factors + count, n, statuses, count),

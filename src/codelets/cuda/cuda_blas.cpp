@@ -38,12 +38,14 @@ cublasOperation_t cublas_op(Op op, Scalar type) {
 
 /// Calls trsm, or trmm with its `output`.
 template <class T, class Routine, class... Output>
-void triangular(Routine call, cublasHandle_t handle, double alpha, Side side, Triangular t, Block b, Output... output) {
+void triangular(Routine call, cublasHandle_t handle, double alpha, Side side, Triangular t, Block b,
+                Output... output) {
     const Native<T> factor = native<T>(alpha);
     check(call(handle, side == Side::left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
-               t.part == Part::upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER, cublas_op(t.op, b.type),
-               t.part == Part::strictly_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, b.rows, b.columns, &factor,
-               pointer<T>(t.block), t.block.stride, pointer<T>(b), b.stride, output...),
+               t.part == Part::upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
+               cublas_op(t.op, b.type),
+               t.part == Part::strictly_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, b.rows, b.columns,
+               &factor, pointer<T>(t.block), t.block.stride, pointer<T>(b), b.stride, output...),
           "apply a triangle");
 }
 
@@ -98,8 +100,8 @@ void CudaBlas::native_gemm(double alpha, Op op_a, Block a, Op op_b, Block b, dou
         const Native<T> c_factor = native<T>(beta);
         check(routine<T>(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64)(
                   stream_.cublas(), cublas_op(op_a, c.type), cublas_op(op_b, c.type), c.rows, c.columns,
-                  op_a == Op::none ? a.columns : a.rows, &product_factor, pointer<T>(a), a.stride, pointer<T>(b),
-                  b.stride, &c_factor, pointer<T>(c), c.stride),
+                  op_a == Op::none ? a.columns : a.rows, &product_factor, pointer<T>(a), a.stride,
+                  pointer<T>(b), b.stride, &c_factor, pointer<T>(c), c.stride),
               "multiply");
     });
 }
@@ -132,18 +134,18 @@ void CudaBlas::herk(double alpha, Op op, Block a, double beta, Block c) {
     dispatch(c.type, [&]<class T>(T) {
         const auto product_factor = static_cast<Real<T>>(alpha);
         const auto c_factor = static_cast<Real<T>>(beta);
-        check(routine<T>(cublasSsyrk_64, cublasDsyrk_64, cublasCherk_64, cublasZherk_64)(
-                  stream_.cublas(), CUBLAS_FILL_MODE_LOWER, cublas_op(op, c.type), c.rows,
-                  op == Op::none ? a.columns : a.rows, &product_factor, pointer<T>(a), a.stride, &c_factor,
-                  pointer<T>(c), c.stride),
+        check(routine<T>(cublasSsyrk_64, cublasDsyrk_64, cublasCherk_64,
+                         cublasZherk_64)(stream_.cublas(), CUBLAS_FILL_MODE_LOWER, cublas_op(op, c.type),
+                                         c.rows, op == Op::none ? a.columns : a.rows, &product_factor,
+                                         pointer<T>(a), a.stride, &c_factor, pointer<T>(c), c.stride),
               "update a triangle");
     });
 }
 
 void CudaBlas::trsm(Side side, Triangular t, Block b) {
     dispatch(b.type, [&]<class T>(T) {
-        triangular<T>(routine<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64), stream_.cublas(), 1,
-                      side, t, b);
+        triangular<T>(routine<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64),
+                      stream_.cublas(), 1, side, t, b);
     });
 }
 
@@ -155,8 +157,8 @@ void CudaBlas::trmm(double alpha, Side side, Triangular t, Block b) {
         const Block part = left ? b.columns_in(span) : b.rows_in(span);
         const Block product = spare(part.rows, b.type).columns_in({0, part.columns});
         dispatch(b.type, [&]<class T>(T) {
-            triangular<T>(routine<T>(cublasStrmm_64, cublasDtrmm_64, cublasCtrmm_64, cublasZtrmm_64), stream_.cublas(),
-                          alpha, side, t, part, pointer<T>(product), product.stride);
+            triangular<T>(routine<T>(cublasStrmm_64, cublasDtrmm_64, cublasCtrmm_64, cublasZtrmm_64),
+                          stream_.cublas(), alpha, side, t, part, pointer<T>(product), product.stride);
         });
         copy(Part::all, product, part);
     }
@@ -183,8 +185,8 @@ void CudaBlas::getrf(Block a, std::span<Index> pivots) {
 Index CudaBlas::potrf(Block a) {
     const cudaDataType type = data_type(a.type);
     SolverMemory memory(stream_, 0);
-    check(cusolverDnXpotrf_bufferSize(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data, a.stride, type,
-                                      &memory.device_bytes, &memory.host_bytes),
+    check(cusolverDnXpotrf_bufferSize(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data,
+                                      a.stride, type, &memory.device_bytes, &memory.host_bytes),
           "size potrf");
     memory.reserve(stream_);
     check(cusolverDnXpotrf(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data, a.stride, type,

@@ -25,7 +25,8 @@ void check(cusolverStatus_t status, const char* action) {
 
 DeviceMemory allocate(Index bytes) {
     void* memory = nullptr;
-    check(cudaMalloc(&memory, bytes), fmt::format("allocate {} (lower --gpu-memory)", format_bytes(bytes)).c_str());
+    check(cudaMalloc(&memory, bytes),
+          fmt::format("allocate {} (lower --gpu-memory)", format_bytes(bytes)).c_str());
     return DeviceMemory(static_cast<std::byte*>(memory));
 }
 

@@ -24,7 +24,9 @@ using Native = std::tuple_element_t<static_cast<std::size_t>(scalar_of<T>()),
 template <auto destroy>
 struct Destroyer {
     template <class Handle>
-    void operator()(Handle handle) const { destroy(handle); }
+    void operator()(Handle handle) const {
+        destroy(handle);
+    }
 };
 
 /// Owns a C handle that `destroy` releases.

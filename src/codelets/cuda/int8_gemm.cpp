@@ -22,7 +22,8 @@ const Moduli* choose_moduli(Scalar type, double spread) {
     constexpr double gaussian_spread = 2;
     const double needed = std::exp2(std::max(spread - gaussian_spread, 0.0)) / unit_roundoff(type);
     const auto last = choices.begin() + (is_single(type) ? 10 : most_moduli);
-    const auto found = std::find_if(choices.begin(), last, [&](const Moduli& moduli) { return moduli.norm() >= needed; });
+    const auto found =
+        std::find_if(choices.begin(), last, [&](const Moduli& moduli) { return moduli.norm() >= needed; });
     return found == last ? nullptr : &*found;
 }
 
@@ -31,7 +32,9 @@ struct Blocking {
     Index rows = 4096;
     Index columns = 8192;
 
-    Index bytes(Index planes, Index depth) const { return planes * (depth * (rows + columns) + 4 * rows * columns); }
+    Index bytes(Index planes, Index depth) const {
+        return planes * (depth * (rows + columns) + 4 * rows * columns);
+    }
 
     Blocking(Block c, Index planes, Index depth, Index limit) {
         const auto evenly = [](Index length, Index most) {
@@ -53,8 +56,8 @@ void multiply_residues(Stream& stream, Index m, Index n, Index k, const std::byt
                        std::int32_t* c) {
     const std::int32_t one = 1;
     const std::int32_t zero = 0;
-    check(cublasGemmEx_64(stream.cublas(), CUBLAS_OP_T, CUBLAS_OP_N, m, n, k, &one, a, CUDA_R_8I, k, b, CUDA_R_8I, k,
-                          &zero, c, CUDA_R_32I, m, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
+    check(cublasGemmEx_64(stream.cublas(), CUBLAS_OP_T, CUBLAS_OP_N, m, n, k, &one, a, CUDA_R_8I, k, b,
+                          CUDA_R_8I, k, &zero, c, CUDA_R_32I, m, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
           "multiply residues");
 }
 
@@ -73,7 +76,8 @@ bool int8_gemm(Stream& stream, double alpha, Op op_a, Block a, Op op_b, Block b,
     measure(stream, rows, spreads.column<int>(0));
     measure(stream, columns, spreads.column<int>(0) + 1);
     const int* measured = stream.fetch(spreads).column<int>(0);
-    const Moduli* moduli = choose_moduli(c.type, static_cast<double>(measured[0] + measured[1]) / spread_steps);
+    const Moduli* moduli =
+        choose_moduli(c.type, static_cast<double>(measured[0] + measured[1]) / spread_steps);
     if (moduli == nullptr) {
         return false;
     }

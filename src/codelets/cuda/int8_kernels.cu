@@ -62,7 +62,8 @@ __global__ __launch_bounds__(warp* warp) void measure_kernel(DeviceVectors<T> ve
     vectors.norms[vector] = sqrt(square);
     if (exponent != 0) {
         const auto depth = static_cast<double>(vectors.depth);
-        const double bits = log2(square / depth) / 2 - (static_cast<double>(exponent) / depth * 0x1p-20 - 1023);
+        const double bits =
+            log2(square / depth) / 2 - (static_cast<double>(exponent) / depth * 0x1p-20 - 1023);
         const bool in_range = square > 1e-200 && square < 1e200;
         atomicMax(spread, static_cast<int>((in_range ? bits : 1000) * spread_steps));
     }
@@ -73,8 +74,9 @@ __device__ unsigned four_residues(const unsigned long long (&biased)[4], const M
     unsigned bytes[4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-        const unsigned sum = __dp4a(static_cast<unsigned>(biased[i] >> 32), modulus.high_weights,
-                                    __dp4a(static_cast<unsigned>(biased[i]), modulus.low_weights, modulus.bias));
+        const unsigned sum =
+            __dp4a(static_cast<unsigned>(biased[i] >> 32), modulus.high_weights,
+                   __dp4a(static_cast<unsigned>(biased[i]), modulus.low_weights, modulus.bias));
         bytes[i] = sum - modulus.value * __umulhi(sum, modulus.reciprocal);
     }
     return __byte_perm(__byte_perm(bytes[0], bytes[1], 0x40), __byte_perm(bytes[2], bytes[3], 0x40), 0x5410) ^
@@ -84,9 +86,9 @@ __device__ unsigned four_residues(const unsigned long long (&biased)[4], const M
 /// A block rounds a tile of vectors into shared memory. Each warp then writes whole lines of residues.
 template <class T>
 __global__ __launch_bounds__(block_threads) void residues_kernel(DeviceVectors<T> vectors, bool conjugated,
-                                                                 const __grid_constant__ Moduli moduli, double norm,
-                                                                 Index padded_depth, Index plane_bytes,
-                                                                 std::byte* planes) {
+                                                                 const __grid_constant__ Moduli moduli,
+                                                                 double norm, Index padded_depth,
+                                                                 Index plane_bytes, std::byte* planes) {
     constexpr int parts = Entry<T>::count;
     constexpr int tile_vectors = warp / parts;
     __shared__ long long rounded[parts][tile_vectors][tile_depth + 1];
@@ -94,7 +96,8 @@ __global__ __launch_bounds__(block_threads) void residues_kernel(DeviceVectors<T
     const Index first_vector = Index{blockIdx.y} * tile_vectors;
     const Index first_position = Index{blockIdx.x} * tile_depth;
     if (threadIdx.x < tile_vectors) {
-        const double own = first_vector + threadIdx.x < vectors.count ? vectors.norms[first_vector + threadIdx.x] : 0;
+        const double own =
+            first_vector + threadIdx.x < vectors.count ? vectors.norms[first_vector + threadIdx.x] : 0;
         scales[threadIdx.x] = own > 0 ? norm / own : 0;
     }
     __syncthreads();
@@ -103,12 +106,15 @@ __global__ __launch_bounds__(block_threads) void residues_kernel(DeviceVectors<T
         const int index = step * block_threads + threadIdx.x;
         const int vector = vectors.depth_step == 1 ? index / tile_depth : index % tile_vectors;
         const int position = vectors.depth_step == 1 ? index % tile_depth : index / tile_vectors;
-        const bool inside = first_vector + vector < vectors.count && first_position + position < vectors.depth;
-        const Entry<T> value = inside ? vectors(first_vector + vector, first_position + position) : Entry<T>{};
+        const bool inside =
+            first_vector + vector < vectors.count && first_position + position < vectors.depth;
+        const Entry<T> value =
+            inside ? vectors(first_vector + vector, first_position + position) : Entry<T>{};
 #pragma unroll
         for (int part = 0; part < parts; ++part) {
             const double scale = part == 1 && conjugated ? -scales[vector] : scales[vector];
-            rounded[part][vector][position % 4 * warp + position / 4] = __double2ll_rn(value.parts[part] * scale);
+            rounded[part][vector][position % 4 * warp + position / 4] =
+                __double2ll_rn(value.parts[part] * scale);
         }
     }
     __syncthreads();
@@ -154,11 +160,10 @@ struct Fraction {
 
 /// A thread rebuilds two neighbouring entries of a column.
 template <class T>
-__global__ __launch_bounds__(block_threads) void rebuild_kernel(const std::int32_t* products, Index padded_rows,
-                                                                Index plane_entries, const double* row_norms,
-                                                                const double* column_norms,
-                                                                const __grid_constant__ Moduli moduli, double factor,
-                                                                double beta, Index rows, DeviceBlock<T> c) {
+__global__ __launch_bounds__(block_threads) void rebuild_kernel(
+    const std::int32_t* products, Index padded_rows, Index plane_entries, const double* row_norms,
+    const double* column_norms, const __grid_constant__ Moduli moduli, double factor, double beta, Index rows,
+    DeviceBlock<T> c) {
     constexpr int parts = Entry<T>::count;
     constexpr int terms = parts == 2 ? 3 : 1;
     const Index row = 2 * (Index{blockIdx.x} * block_threads + threadIdx.x);
@@ -185,7 +190,9 @@ __global__ __launch_bounds__(block_threads) void rebuild_kernel(const std::int32
         Fraction sums[parts];
 #pragma unroll
         for (int i = 0; i < most_moduli; ++i) {
-            const auto term = [&](int index) { return offset == 0 ? residues[i][index].x : residues[i][index].y; };
+            const auto term = [&](int index) {
+                return offset == 0 ? residues[i][index].x : residues[i][index].y;
+            };
             if constexpr (parts == 2) {
                 sums[0].add(term(0) - term(1), moduli.each[i]);
                 sums[1].add(term(2) - term(0) - term(1), moduli.each[i]);
@@ -212,10 +219,12 @@ void measure(cudaStream_t stream, const Vectors& vectors, int* spread) {
 }
 
 void to_residues(cudaStream_t stream, const Vectors& vectors, const Moduli& moduli, std::byte* planes) {
-    const dim3 grid(vectors.padded_depth() / tile_depth, vectors.padded_count() / warp * parts_of(vectors.block.type));
+    const dim3 grid(vectors.padded_depth() / tile_depth,
+                    vectors.padded_count() / warp * parts_of(vectors.block.type));
     dispatch(vectors.block.type, [&]<class T>(T) {
-        residues_kernel<T><<<grid, block_threads, 0, stream>>>(vectors, vectors.conjugated, moduli, moduli.norm(),
-                                                               vectors.padded_depth(), vectors.plane_bytes(), planes);
+        residues_kernel<T><<<grid, block_threads, 0, stream>>>(vectors, vectors.conjugated, moduli,
+                                                               moduli.norm(), vectors.padded_depth(),
+                                                               vectors.plane_bytes(), planes);
     });
     check(cudaGetLastError(), "convert an operand");
 }
@@ -226,9 +235,9 @@ void rebuild(cudaStream_t stream, const std::int32_t* products, const Vectors& r
     const long double norm = moduli.norm();
     const auto factor = static_cast<double>(alpha * 0x1p-64L * moduli.product / (norm * norm));
     dispatch(c.type, [&]<class T>(T) {
-        rebuild_kernel<T><<<grid, block_threads, 0, stream>>>(products, rows.padded_count(),
-                                                              rows.padded_count() * columns.padded_count(), rows.norms,
-                                                              columns.norms, moduli, factor, beta, c.rows, c);
+        rebuild_kernel<T><<<grid, block_threads, 0, stream>>>(
+            products, rows.padded_count(), rows.padded_count() * columns.padded_count(), rows.norms,
+            columns.norms, moduli, factor, beta, c.rows, c);
     });
     check(cudaGetLastError(), "rebuild a product");
 }

@@ -18,7 +18,8 @@ struct Vectors {
     Index count() const { return are_columns ? block.columns : block.rows; }
     Index depth() const { return are_columns ? block.rows : block.columns; }
     Vectors some(Span span) const {
-        return {are_columns ? block.columns_in(span) : block.rows_in(span), are_columns, conjugated, norms + span.begin};
+        return {are_columns ? block.columns_in(span) : block.rows_in(span), are_columns, conjugated,
+                norms + span.begin};
     }
 
     /// Residues lie in planes of padded_count() vectors of padded_depth() bytes.

@@ -26,7 +26,8 @@ void launch(cudaStream_t stream, Part part, Index rows, Index columns, Body body
     if (rows == 0 || columns == 0) {
         return;
     }
-    const dim3 grid(ceil_div(rows, block_threads), std::min<Index>(ceil_div(columns, columns_a_thread), 65535));
+    const dim3 grid(ceil_div(rows, block_threads),
+                    std::min<Index>(ceil_div(columns, columns_a_thread), 65535));
     each_entry<<<grid, block_threads, 0, stream>>>(part, rows, columns, body);
     check(cudaGetLastError(), "launch a kernel");
 }
@@ -38,7 +39,8 @@ struct Copy {
     DeviceBlock<T> to;
     const int* to_rows;
     __device__ void operator()(Index row, Index column) const {
-        to(to_rows != nullptr ? to_rows[row] : row, column) = from(from_rows != nullptr ? from_rows[row] : row, column);
+        to(to_rows != nullptr ? to_rows[row] : row, column) =
+            from(from_rows != nullptr ? from_rows[row] : row, column);
     }
 };
 
@@ -70,7 +72,9 @@ struct Scale {
 } // namespace
 
 void copy_part(cudaStream_t stream, Part part, Block from, Block to) {
-    dispatch(to.type, [&]<class T>(T) { launch(stream, part, to.rows, to.columns, Copy<T>{from, nullptr, to, nullptr}); });
+    dispatch(to.type, [&]<class T>(T) {
+        launch(stream, part, to.rows, to.columns, Copy<T>{from, nullptr, to, nullptr});
+    });
 }
 
 void fill_part(cudaStream_t stream, Part part, Block a, double diagonal) {
@@ -78,12 +82,16 @@ void fill_part(cudaStream_t stream, Part part, Block a, double diagonal) {
 }
 
 void scale_part(cudaStream_t stream, Part part, Block a, const double* rows, const double* columns) {
-    dispatch(a.type, [&]<class T>(T) { launch(stream, part, a.rows, a.columns, Scale<T>{a, rows, columns}); });
+    dispatch(a.type, [&]<class T>(T) {
+        launch(stream, part, a.rows, a.columns, Scale<T>{a, rows, columns});
+    });
 }
 
-void move_rows(cudaStream_t stream, Index count, Block from, const int* from_rows, Block to, const int* to_rows) {
-    dispatch(to.type,
-             [&]<class T>(T) { launch(stream, Part::all, count, to.columns, Copy<T>{from, from_rows, to, to_rows}); });
+void move_rows(cudaStream_t stream, Index count, Block from, const int* from_rows, Block to,
+               const int* to_rows) {
+    dispatch(to.type, [&]<class T>(T) {
+        launch(stream, Part::all, count, to.columns, Copy<T>{from, from_rows, to, to_rows});
+    });
 }
 
 } // namespace tileinv::cuda

@@ -11,6 +11,7 @@ void copy_part(cudaStream_t stream, Part part, Block from, Block to);
 void fill_part(cudaStream_t stream, Part part, Block a, double diagonal);
 void scale_part(cudaStream_t stream, Part part, Block a, const double* rows, const double* columns);
 /// to[to_rows[i], :] = from[from_rows[i], :] for each i below `count`. A null list stands for i itself.
-void move_rows(cudaStream_t stream, Index count, Block from, const int* from_rows, Block to, const int* to_rows);
+void move_rows(cudaStream_t stream, Index count, Block from, const int* from_rows, Block to,
+               const int* to_rows);
 
 } // namespace tileinv::cuda

@@ -12,11 +12,11 @@ constexpr int most_moduli = 16;
 
 struct Modulus {
     std::uint32_t value;
-    std::uint32_t reciprocal;   ///< 2³² / value, rounded up
-    std::uint32_t low_weights;  ///< 256ⁱ mod value for a word's four low bytes
-    std::uint32_t high_weights; ///< and for its four high ones
-    std::uint32_t bias;         ///< takes away 2⁶³ and adds 128
-    std::int32_t fraction_low;  ///< bits 65 to 92 of (P / value)⁻¹ mod value, over value
+    std::uint32_t reciprocal;    ///< 2³² / value, rounded up
+    std::uint32_t low_weights;   ///< 256ⁱ mod value for a word's four low bytes
+    std::uint32_t high_weights;  ///< and for its four high ones
+    std::uint32_t bias;          ///< takes away 2⁶³ and adds 128
+    std::int32_t fraction_low;   ///< bits 65 to 92 of (P / value)⁻¹ mod value, over value
     std::uint64_t fraction_high; ///< its first 64 bits
 };
 

@@ -40,7 +40,8 @@ std::byte* Stream::stage_bytes(std::span<const std::byte> values) {
 }
 
 Block Stream::fetch(Block device) {
-    const Block host = Block::packed(mapped_.get() + mapped_bytes_ / 2, device.rows, device.columns, device.type);
+    const Block host =
+        Block::packed(mapped_.get() + mapped_bytes_ / 2, device.rows, device.columns, device.type);
     copy_part(stream_, Part::all, device, host);
     wait();
     return host;

@@ -8,6 +8,7 @@ dependencies:
   - fmt
   - hdf5 >=2
   - libhwloc
+  - libxml2-devel # for hwloc.pc
   - make
   - ninja
   - nlohmann_json

@@ -19,7 +19,7 @@ static bool near(const std::vector<double>& a, const std::vector<double>& b) {
                       [](double x, double y) { return std::abs(x - y) < 1e-11; });
 }
 
-int main() {
+int main() { // NOLINT(bugprone-exception-escape): an uncaught error prints its message
     const Matrix inverse = inverse_of({{1, 2, 3}, {0, 1, 4}, {5, 6, 0}});
     const Matrix expected = {{-24, 18, 5}, {20, -15, -4}, {-5, 4, 1}};
     if (!std::equal(inverse.begin(), inverse.end(), expected.begin(), expected.end(), near)) {

@@ -1,7 +1,6 @@
-#include "tiles/scalar.hpp"
+#include "runtime/allocation.hpp"
 
 #include <nlohmann/json.hpp>
-#include <sys/resource.h>
 
 namespace tileinv {
 
@@ -33,8 +32,6 @@ std::string with_resources(Json json, const Resources& resources) {
 std::string to_json(const Report& report) {
     const Seconds& seconds = report.seconds;
     const Complex sign = report.determinant_sign;
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
     return with_resources(
         {{"n", report.n},
          {"count", report.count},
@@ -58,7 +55,7 @@ std::string to_json(const Report& report) {
          {"tflops", report.tflops},
          {"resumed_fraction", report.resumed_fraction},
          {"int8_fraction", report.int8_fraction},
-         {"peak_resident_bytes", usage.ru_maxrss * 1024}},
+         {"peak_resident_bytes", peak_resident_memory()}},
         report);
 }
 

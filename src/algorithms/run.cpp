@@ -43,7 +43,7 @@ void add_traffic(const Totals& totals, Resources& resources) {
     resources.network_bytes += totals.of(Lane::send);
 }
 
-Run::Run(Job& job, Workload workload, std::vector<Operand> operands, const Destination& destination,
+Run::Run(Job& job, Workload workload, const std::vector<Operand>& operands, const Destination& destination,
          Factors& factors, Block array)
     : job_(job), factors_(factors), array_(array), delivery_(job, destination), originals_(job, operands) {
     for (const Operand& operand : operands) {
@@ -164,7 +164,7 @@ void Run::replan(const Workload& workload) {
     }
 }
 
-void Run::compute(Workload workload, Structure structure, const ResultCheck& check) {
+void Run::compute(const Workload& workload, Structure structure, const ResultCheck& check) {
     check_ = &check;
     find_checkpoint();
     finish_starting();
@@ -222,7 +222,7 @@ void Run::go_from(Checkpoint from) {
     }
 
     const Simulation rest = simulate(workload_, placement_.machine, plan(), from);
-    const double all_flops = from > Checkpoint{}
+    const double all_flops = from.sweep + from.position > 0
                                  ? simulate(workload_, placement_.machine, plan()).totals.flops
                                  : rest.totals.flops;
     const double skipped = 1 - rest.totals.flops / all_flops;

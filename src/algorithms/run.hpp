@@ -19,7 +19,7 @@ struct ResultCheck {
 class Run final : TileIo {
 public:
     /// `array` is the caller's, if the workload is in place.
-    Run(Job& job, Workload workload, std::vector<Operand> operands, const Destination& destination,
+    Run(Job& job, Workload workload, const std::vector<Operand>& operands, const Destination& destination,
         Factors& factors, Block array = {});
     /// A run that failed for lack of resources, or was cancelled, leaves its checkpoint behind.
     ~Run() override;
@@ -30,7 +30,7 @@ public:
     bool was_found_general();
 
     /// `workload` may differ from the first in its structure.
-    void compute(Workload workload, Structure structure, const ResultCheck& check);
+    void compute(const Workload& workload, Structure structure, const ResultCheck& check);
     /// After the verdict.
     void publish();
     /// After a verdict that a rerun would repeat.

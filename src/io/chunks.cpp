@@ -37,9 +37,9 @@ std::optional<ChunkCodec> ChunkCodec::of(hid_t dataset) {
     if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk_opts(creation, &options) < 0 || options != 0) {
         return std::nullopt;
     }
-    std::vector<H5Z_filter_t> filters;
-    for (int index = 0; index < H5Pget_nfilters(creation); ++index) {
-        filters.push_back(H5Pget_filter2(creation, index, nullptr, nullptr, nullptr, 0, nullptr, nullptr));
+    std::vector<H5Z_filter_t> filters(H5Pget_nfilters(creation));
+    for (unsigned index = 0; index < filters.size(); ++index) {
+        filters[index] = H5Pget_filter2(creation, index, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
     }
     ChunkCodec codec;
     codec.dataset_ = dataset;

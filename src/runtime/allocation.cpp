@@ -117,4 +117,6 @@ Index available_memory(const fs::path& root) {
     return std::max<Index>(bytes, 0);
 }
 
+Index peak_resident_memory() { return number_in("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
 } // namespace tileinv

@@ -17,4 +17,7 @@ std::uint64_t affinity_key();
 /// What is available, within the cgroup's and Slurm's limits. `root` stands for "/".
 Index available_memory(const std::filesystem::path& root = "/");
 
+/// Of this program. getrusage would count the one that started it too.
+Index peak_resident_memory();
+
 } // namespace tileinv

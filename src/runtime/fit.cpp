@@ -156,6 +156,14 @@ std::optional<Plan> fit(const Workload& workload, const Machine& machine, const 
             return std::nullopt;
         }
     }
+    // Copying panels from the caller's memory again for each group beats pinning room for them all.
+    if (workload.streams && !workload.files && plan.gpus.size() == 1 && candidate.cpu_share == 0 &&
+        plan.host_slots > plan.gpus[0].group + 3) {
+        plan.host_group = plan.gpus[0].group;
+        const Index dropped = plan.host_slots - (plan.host_group + 3);
+        plan.host_slots -= dropped;
+        plan.host_bytes -= dropped * workload.shape.height() * plan.width * size_of(workload.shape.type);
+    }
     return plan;
 }
 

@@ -39,7 +39,7 @@ std::optional<Plan> plan_for_cpus(const Workload& workload, const Machine& machi
     const double start_up_flops = machine.started ? 3e8 : 4e9;
     if (one_tile && machine.ranks == 1 && !workload.checkpoint &&
         workload.flops < start_up_flops * machine.cpus) {
-        const auto plan = fit(workload, machine, {.width = shape.widest(), .is_inline = true});
+        auto plan = fit(workload, machine, {.width = shape.widest(), .is_inline = true});
         if (plan && !plan->stores) {
             return plan;
         }
@@ -96,7 +96,7 @@ std::optional<Plan> plan_for_gpus(const Workload& workload, const Machine& machi
             break;
         }
         for (const Candidate& candidate : gpu_candidates(machine, choices, workload.shape, width)) {
-            const auto plan = fit(workload, machine, candidate);
+            auto plan = fit(workload, machine, candidate);
             if (!plan || (candidate.long_batches && plan->resident)) {
                 continue;
             }

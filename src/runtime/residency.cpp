@@ -52,7 +52,7 @@ SlotCache::Entry& Residency::on_host(int rank, Index tile) {
                 rank,
                 host,
                 tile,
-                {Use{entry.slot.token, true}},
+                {Use{entry.slot.token, true}, Use{stored(tile), false}},
                 [run = bindings_, slot = entry.slot, tile, version = versions_[tile]](Worker) {
                     run->io.load(version, tile, run->site.block(slot, tile));
                 },
@@ -206,7 +206,7 @@ void Residency::host_task(const char* name, Lane lane, Index tile, bool scratch,
          rank,
          host,
          tile,
-         {Use{slot.token, false}},
+         {Use{slot.token, false}, Use{scratch ? stored(tile) : -1, true}},
          [=, run = bindings_, work = std::move(work)](Worker) { work(run->io, run->site.block(slot, tile)); },
          {},
          scratch ? tiling_.bytes(tile) : bytes_of(tile, {0, tiling_[tile].rows.end}),

@@ -72,7 +72,9 @@ private:
     Executor& executor_;
     const Bindings* bindings_;
     static constexpr Token gpus_in_use = 0;
-    Token next_token_ = 1;
+    /// A tile may be wanted back, in another slot, before it has been spilled from the first.
+    static Token stored(Index tile) { return 1 + tile; }
+    Token next_token_ = stored(tiling_.count());
     std::vector<Node> nodes_;
     std::vector<Index> versions_;
     std::vector<int> newest_; ///< the device that has each tile's newest values

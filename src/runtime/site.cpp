@@ -34,6 +34,7 @@ void Site::pin() {
     // A small array shares its pages with other data, which another thread may be copying.
     const Block all = arena_.data() != nullptr ? arena_.block() : tiles_;
     if (!gpus_.empty() && all.extent_bytes() >= Index{8} << 20) {
+        arena_.populate(plan_.cpus); // pinning would fault the pages in on one core
         pinned_ = gpus_[0]->pin(all.data, all.extent_bytes());
     }
 }

@@ -42,7 +42,6 @@ using Sweeps = std::vector<Sweep>;
 struct Checkpoint {
     Index sweep = 0;
     Index position = 0;
-    auto operator<=>(const Checkpoint&) const = default;
 };
 
 /// The version of a tile that no sweep has touched.

@@ -1,10 +1,16 @@
 #include "tiles/buffer.hpp"
 
+#include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
 #include <sys/mman.h>
 
 namespace tileinv {
+
+namespace {
+/// MADV_POPULATE_WRITE, which older headers lack. Older kernels ignore it.
+constexpr int populate_for_writing = 23;
+} // namespace
 
 Buffer::Buffer(Index bytes) {
     constexpr Index smallest_mapping = Index{8} << 20;
@@ -24,6 +30,13 @@ Buffer::Buffer(Index bytes) {
 
 Buffer::Buffer(Index rows, Index columns, Scalar type) : Buffer(rows * columns * size_of(type)) {
     block_ = Block::packed(data(), rows, columns, type);
+}
+
+void Buffer::populate(int threads) const {
+    const std::vector<Span> pieces = split({0, block_.bytes()}, 64 * parallel_grain);
+    parallel_for(threads, std::ssize(pieces), [&](Index piece) {
+        madvise(data() + pieces[piece].begin, pieces[piece].size(), populate_for_writing);
+    });
 }
 
 } // namespace tileinv

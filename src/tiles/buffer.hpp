@@ -15,6 +15,8 @@ public:
 
     std::byte* data() const { return memory_.get(); }
     Block block() const { return block_; }
+    /// Faults a large block's pages in without touching their values, so others may be filling it.
+    void populate(int threads) const;
 
 private:
     std::shared_ptr<std::byte> memory_;

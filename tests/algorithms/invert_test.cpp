@@ -126,6 +126,7 @@ TEST_P(Invert, SpillsWithinItsTrafficBounds) {
             },
             spilling);
         EXPECT_LT(inverse_ratio(a, x), 30);
+        EXPECT_THAT(report.notices, ::testing::IsEmpty());
         EXPECT_LE(report.peak_host_bytes, matrix_bytes / 2);
         EXPECT_THAT(files(), ::testing::IsEmpty());
         if (report.structure == Structure::general) {

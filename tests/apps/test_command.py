@@ -1,6 +1,7 @@
 import json
 import os
 import resource
+import tempfile
 from pathlib import Path
 
 import h5py
@@ -175,3 +176,9 @@ def test_shortages_are_named_before_any_work():
     refuse(4, "needs 1.28 MiB.*file-size limit", "invert", "a.h5", "x.h5", **limit)
     save(None, "huge.h5", shape=(5_000_000,) * 2, dtype="f8", chunks=(100, 100))
     refuse(4, "not enough disk space.*182 TiB for the output", "invert", "huge.h5", "x.h5")
+
+
+def test_an_output_in_a_ram_file_system():
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        succeed("invert", save(definite(300)), f"{folder}/x.h5")
+        assert_inverse(definite(300), load(f"{folder}/x.h5"))

@@ -1,5 +1,6 @@
 #include "algorithms/sweeps.hpp"
 #include "runtime/allocation.hpp"
+#include "runtime/schedule.hpp"
 #include "runtime/simulation.hpp"
 #include "support/dense.hpp"
 
@@ -95,6 +96,28 @@ TEST_F(Planning, ScratchTrafficMeetsItsBounds) {
         EXPECT_EQ(totals.scratch_written, bytes);
         EXPECT_LE(totals.scratch_read, bytes * ceil_div(3 * bytes, 2 * host_memory)) << n;
     }
+}
+
+TEST_F(Planning, ATileIsLoadedBackOnlyAfterItsSpill) {
+    struct Watcher final : Executor {
+        std::map<Index, Token> spilled;
+        int loads = 0;
+
+        void submit(Task task) override {
+            if (task.scratch && task.lane == Lane::write) {
+                spilled[task.tile] = std::ranges::find(task.uses, true, &Use::writes)->token;
+            } else if (task.scratch) {
+                EXPECT_EQ(std::ranges::count(task.uses, spilled.at(task.tile), &Use::token), 1);
+                ++loads;
+            }
+        }
+        Totals finish() override { return {}; }
+    } watcher;
+    const Workload workload = general(40'000);
+    const Plan plan = make_plan(workload, h100(4 * gib, 6 * gib), {});
+    const Tiling tiling(workload.shape, plan.width);
+    submit_sweeps(workload.sweeps(tiling), {}, {plan, tiling, watcher, nullptr});
+    EXPECT_GT(watcher.loads, tiling.count());
 }
 
 TEST_F(Planning, TheCpuJoinsOnlyAWeakCard) {

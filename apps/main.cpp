@@ -38,9 +38,10 @@ std::vector<Complex> parse_shift(const std::string& text, const Options& options
     double imaginary = 0;
     std::string rest;
     std::istringstream stream(text);
-    if (!(stream >> value) || fs::exists(Location(text).file)) {
+    if (fs::exists(Location(text).file)) {
         return read_vector(text, options);
     }
+    const bool is_number = static_cast<bool>(stream >> value);
     if (!stream.eof() && (stream.peek() == '+' || stream.peek() == '-') && stream >> imaginary >> rest &&
         (rest == "j" || rest == "i")) {
         return {{value.real(), imaginary}};
@@ -49,21 +50,34 @@ std::vector<Complex> parse_shift(const std::string& text, const Options& options
     if (rest == "j" || rest == "i") {
         return {{0, value.real()}};
     }
-    return rest.empty() ? std::vector{value} : read_vector(text, options);
+    if (!is_number || !rest.empty() || imaginary != 0) {
+        fail<InputError>("--shift {} is neither a number, such as 1e-6 or 1+2j, nor a file", text);
+    }
+    return {value};
 }
 
+/// The library guards the matrices from each other. This guards them, and the shift, from all else.
 void require_free_targets(const Arguments& arguments) {
-    for (const std::string& path : {arguments.report, arguments.options.trace}) {
-        if (path.empty() || path == "-") {
-            continue;
+    const auto same = [](const std::string& a, const std::string& b) {
+        return !a.empty() && !b.empty() && a != "-" &&
+               fs::weakly_canonical(fs::absolute(Location(a).file)) ==
+                   fs::weakly_canonical(fs::absolute(Location(b).file));
+    };
+    const std::string& trace = arguments.options.trace;
+    if (!arguments.report.empty() && arguments.report != "-") {
+        require_json_target(arguments.report);
+    }
+    for (const std::string& path : {arguments.report, trace}) {
+        if (same(arguments.report, trace) ||
+            std::ranges::any_of(arguments.matrices, [&](const auto& matrix) { return same(path, matrix); })) {
+            fail<InputError>("{} is named twice: give each matrix, report and trace a file of its own",
+                             same(arguments.report, trace) ? trace : path);
         }
-        require_json_target(path);
-        for (const std::string& matrix : arguments.matrices) {
-            if (fs::weakly_canonical(fs::absolute(Location(matrix).file)) ==
-                fs::weakly_canonical(fs::absolute(path))) {
-                fail<InputError>("{} is named for a matrix and for JSON: give each a file of its own", path);
-            }
-        }
+    }
+    if ((arguments.command == "invert" || arguments.command == "solve") &&
+        same(arguments.shift, arguments.matrices.back())) {
+        fail<InputError>("{} is an input, and is never overwritten: name another file for the output",
+                         arguments.shift);
     }
 }
 

@@ -18,7 +18,7 @@ if(NOT StarPU_FOUND)
     message(FATAL_ERROR "StarPU 1.4 was not found. Run scripts/build-starpu.sh .deps/starpu, or add yours to CMAKE_PREFIX_PATH.")
 endif()
 set(dependencies PkgConfig::StarPU PkgConfig::OpenBLAS PkgConfig::xxHash HDF5::HDF5 ZLIB::ZLIB fmt::fmt
-    nlohmann_json::nlohmann_json Threads::Threads)
+    nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # An option that is ON must be possible, and one that is AUTO is taken if it is.
 function(decide option result possible needs)

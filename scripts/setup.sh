@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 install_packages build-essential ca-certificates cmake ninja-build pkg-config debian-archive-keyring \
     libcli11-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libhwloc-dev libopenblas-dev libxxhash-dev \
     nlohmann-json3-dev zlib1g-dev
-install_packages hdf5-plugin-lzf hdf5-filter-plugin-blosc-serial ||
+install_packages hdf5-plugin-lzf liblzf1 hdf5-filter-plugin-blosc-serial ||
     echo "This release lacks HDF5's lzf or blosc plugin, so files compressed with it will be refused."
 
 [ ! -d /usr/local/cuda/bin ] || PATH=$PATH:/usr/local/cuda/bin

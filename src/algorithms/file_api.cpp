@@ -36,11 +36,27 @@ std::unique_ptr<OutputFile> open_output(const Job& job, const std::string& name,
                                         job.options);
 }
 
+/// A file that holds both operands would otherwise give its matrix for each.
+void require_unambiguous(const std::string& b_name, const InputFile& a, const InputFile& b,
+                         const Options& options) {
+    if (!Location(b_name).dataset.empty() || !fs::equivalent(a.path(), b.path()) ||
+        a.variable().path != b.variable().path) {
+        return;
+    }
+    const h5::Lock lock;
+    for (const Variable& other : list_variables(b.file(), options.complex_axis)) {
+        if (other.element && !other.shape.empty() && other.path != b.variable().path) {
+            fail<InputError>("{} holds both {} and {}: name B, as in {}:{}", b_name, b.variable().path,
+                             other.path, b_name, other.path);
+        }
+    }
+}
+
 void require_conforming(const Matrix& a, const Matrix& b) {
     if (size_in(a)[1] != size_in(b)[0]) {
         fail<InputError>(
             "{} is {} (read as {}) and {} is {} (read as {}): the first needs a column for each row of the "
-            "second. --axis-order says how the files were written",
+            "second. A vector counts as a column, and --axis-order says how the files were written",
             a.label, fmt::join(size_in(a), " x "), name(a.layout), b.label, fmt::join(size_in(b), " x "),
             name(b.layout));
     }
@@ -73,6 +89,7 @@ Report solve_file(const std::string& a, const std::string& b, const std::string&
     Job job(options);
     InputFile matrix(a, Wanted::square, options);
     InputFile right(b, Wanted::matrix_or_vector, options);
+    require_unambiguous(b, matrix, right, options);
     require_conforming(matrix, right);
     const auto output = open_output(job, x, size_in(right), right, {&matrix, &right});
     return solve(job, matrix, right, {output.get(), output.get()});
@@ -83,6 +100,7 @@ Report multiply_file(const std::string& a, const std::string& b, const std::stri
     Job job(options);
     InputFile left(a, Wanted::matrix_or_vector, options);
     InputFile right(b, Wanted::matrix_or_vector, options);
+    require_unambiguous(b, left, right, options);
     require_conforming(left, right);
     const auto output = open_output(job, c, {size_in(left)[0], size_in(right)[1]}, right, {&left, &right});
     return multiply(job, left, right, {output.get(), output.get()});
@@ -93,7 +111,9 @@ Report verify_file(const std::string& a, const std::string& x, const Options& op
     on_cpu.gpus = 0;
     on_cpu.tile_width.reset();
     Job job(on_cpu);
-    return verify(job, InputFile(a, Wanted::square, options), InputFile(x, Wanted::square, options));
+    const InputFile matrix(a, Wanted::square, options);
+    InputFile inverse(x, Wanted::square, options);
+    return verify(job, matrix, *InLayout(inverse, matrix.layout));
 }
 
 std::vector<Complex> read_vector(const std::string& name, const Options& options) {

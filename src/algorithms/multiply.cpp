@@ -16,6 +16,10 @@ void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destinati
                           const std::function<RowSums::Column(Index)>& column) {
         RowSums sums(matrix.rows);
         run.originals().visit(operand, false, "scan", [&](Block columns, Index first) {
+            if (is_single(columns.type) && !is_single(matrix.type)) {
+                Scan(matrix, Scan::Kind::general)
+                    .add(columns, first, job.threads); // for what narrowing loses
+            }
             sums.add(
                 columns, columns.type, [&](Index j) { return column(first + j); }, job.threads);
             for (Index i = 0; i < matrix.rows; ++i) {
@@ -53,6 +57,9 @@ void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destinati
         for (Index i = 0; i < a.rows; ++i) {
             if (!std::isfinite(found->magnitude_sum(i))) {
                 refuse_too_large(workload.shape.type, job.report.type);
+            }
+            if (is_single(coarsest) && expected.magnitude_sum(i) > 0 && expected.magnitude_sum(i) < tiniest) {
+                fail<SingularError>("the result is too small for single precision: ask for double");
             }
             const double scale = 1 / std::max(expected.magnitude_sum(i), tiniest);
             job.report.residual = std::max(

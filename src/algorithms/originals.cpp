@@ -58,6 +58,18 @@ void refuse_empty_triangle(const std::string& label, Triangle named, Layout layo
                      name(named), label, name(opposite(named)), name(layout));
 }
 
+void require_real_diagonal(const std::string& label, Block columns, Index first) {
+    for (Index j = 0; j < columns.columns; ++j) {
+        const Complex value = entry(columns, first + j, j);
+        if (std::abs(value.imag()) > 1e-6 * std::abs(value.real())) {
+            fail<InputError>(
+                "--triangle means a Hermitian matrix, but diagonal entry {} of {} is not real. Save a "
+                "complex symmetric matrix whole",
+                first + j, label);
+        }
+    }
+}
+
 void require_shift_fits(const Options& options, const MatrixInfo& matrix) {
     if (options.shift.size() > 1 && std::ssize(options.shift) != matrix.rows) {
         fail<InputError>("the shift has {} entries, but {} has {} rows", options.shift.size(), matrix.label,
@@ -113,13 +125,20 @@ void Originals::restage(Index columns, const fs::path& folder) {
     }
 }
 
+void Originals::complete(int operand, Block columns, Index first) const {
+    if (operands_[operand].filled) {
+        require_real_diagonal(source(operand).label, columns, first);
+    }
+    add_shift(columns, first, operands_[operand].shift);
+}
+
 void Originals::read(int operand, Index first, Block into) const {
     if (const auto filled = operands_[operand].filled) {
         MirroredMatrix(source(operand), *filled).read(0, first, into, plan_->readers);
     } else {
         source(operand).read(0, first, into, plan_->readers);
     }
-    add_shift(into, first, operands_[operand].shift);
+    complete(operand, into, first);
 }
 
 Block Originals::load_whole(int operand, const char* phase) {
@@ -144,7 +163,7 @@ Block Originals::load_whole(int operand, const char* phase) {
     if (const auto filled = operands_[operand].filled) {
         mirror(whole, *filled, job_.threads);
     }
-    add_shift(whole, 0, operands_[operand].shift);
+    complete(operand, whole, 0);
     return whole;
 }
 

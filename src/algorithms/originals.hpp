@@ -11,6 +11,8 @@ Triangle stored_triangle(Triangle named, Layout layout);
 /// Whether a stored triangle of a matrix is all zero off the diagonal, while the other holds finite values.
 bool is_the_empty_triangle(const Matrix& matrix, Triangle stored);
 [[noreturn]] void refuse_empty_triangle(const std::string& label, Triangle named, Layout layout);
+/// For whole columns, from column `first` on, of a matrix that is given by one triangle.
+void require_real_diagonal(const std::string& label, Block columns, Index first);
 void require_shift_fits(const Options& options, const MatrixInfo& matrix);
 
 struct Operand {
@@ -60,6 +62,7 @@ private:
     bool is_whole() const { return plan_->resident && plan_->ranks == 1; }
     const Matrix& source(int operand) const;
     Block own_rows(int operand, Block block) const;
+    void complete(int operand, Block columns, Index first) const;
     void read(int operand, Index first, Block into) const;
     Block load_whole(int operand, const char* phase);
     bool show(int operand, Block columns, Index first, const Visitor& visitor);

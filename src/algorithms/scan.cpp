@@ -1,5 +1,6 @@
 #include "algorithms/scan.hpp"
 
+#include "tiles/buffer.hpp"
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
@@ -76,6 +77,22 @@ void require_finite(const Matrix& matrix, Block columns, Index first) {
     }
 }
 
+namespace {
+
+/// A column that single precision leaves as zeros or subnormals is read again as it is stored.
+void require_no_underflow(const Matrix& matrix, Index column) {
+    const Buffer stored(matrix.rows, 1, matrix.type);
+    matrix.read(0, column, stored.block(), 1);
+    const double largest =
+        largest_magnitude(stored.block().column<double>(0), matrix.rows * parts_of(matrix.type));
+    if (largest > 0 && largest < std::numeric_limits<float>::min()) {
+        fail<InputError>("{} holds values too small for single precision, from {} on: use --precision double",
+                         matrix.label, matrix.position(0, column));
+    }
+}
+
+} // namespace
+
 Scan::Scan(const Matrix& matrix, Kind kind)
     : column_scales(matrix.columns), matrix_(matrix), kind_(kind), sums_(matrix.rows),
       keys_(kind == Kind::maybe_definite ? matrix.rows : 0), zero_column_(matrix.columns) {
@@ -109,6 +126,10 @@ bool Scan::add(Block columns, Index first, int threads) {
     for (Index j = 0; j < columns.columns; ++j) {
         if (!std::isfinite(largest[j])) {
             require_finite(matrix_, columns.columns_in({j, j + 1}), first + j);
+        }
+        if (is_single(columns.type) && !is_single(matrix_.type) &&
+            largest[j] < std::numeric_limits<float>::min()) {
+            require_no_underflow(matrix_, first + j);
         }
         zero_column_ = largest[j] == 0 ? std::min(zero_column_, first + j) : zero_column_;
         column_scales[first + j] = scale_for(

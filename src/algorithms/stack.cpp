@@ -114,6 +114,7 @@ private:
                 if (is_the_empty_triangle(MemoryMatrix(member), stored)) {
                     refuse_empty_triangle(label_of(index), *named, stack_.layout);
                 }
+                require_real_diagonal(label_of(index), member, 0);
                 mirror(member, stored);
             }
             add_shift(member, 0, job_.options.shift);

@@ -30,7 +30,7 @@ Variable obstacle(const std::string& path, std::string what, bool may_be_matrix 
 Variable unreadable(const std::string& path) {
     const std::string error = h5::last_error();
     if (h5::means_newer_format(error)) {
-        return obstacle(path, "unreadable: " + h5::newer_format_advice(), true);
+        return obstacle(path, "unreadable, since " + h5::newer_format_advice(), true);
     }
     return obstacle(path, "a broken link or a damaged object (" + error + ")");
 }
@@ -40,6 +40,9 @@ Variable describe_dataset(hid_t dataset, const std::string& path, bool complex_a
     const std::string matlab_class = h5::text_attribute(dataset, "MATLAB_class");
     if (H5Tget_class(type) == H5T_STRING || matlab_class == "char") {
         return obstacle(path, text);
+    }
+    if (h5::text_attribute(dataset, "NAME").starts_with("This is a netCDF dimension")) {
+        return obstacle(path, "a netCDF dimension");
     }
     if (h5::has_attribute(dataset, "MATLAB_empty")) {
         return obstacle(path, "empty");
@@ -99,7 +102,7 @@ std::optional<Variable> describe_group(hid_t group, const std::string& path) {
         return obstacle(path,
                         type == "frame"
                             ? "a pandas frame whose columns differ in type: save df.astype(float).copy()"
-                            : "a pandas table or series: save a frame with format=\"fixed\"");
+                            : "a pandas table or series: save a frame (to_frame()) with format=\"fixed\"");
     }
     const std::string type = h5::has_attribute(group, "OCTAVE_NEW_FORMAT") ? octave_type(group) : "";
     if (type.empty() || type.ends_with("struct") || type == "cell") {
@@ -160,6 +163,9 @@ std::string description(const Variable& variable) {
     }
     if (variable.shape.empty()) {
         return "a scalar";
+    }
+    if (variable.is_stack() && variable.shape.back() != 2) {
+        return fmt::format("a stack of {}, which only invert takes", fmt::join(variable.shape, " x "));
     }
     const bool pairs =
         variable.shape.size() > 2 && variable.shape.back() == 2 && variable.shape.end()[-2] != 2;

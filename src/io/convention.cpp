@@ -95,7 +95,7 @@ h5::Id Convention::create_dataset(hid_t file, hid_t creation) const {
     if (matlab) {
         h5::set_attribute(values, "MATLAB_class", is_single(type) ? "single" : "double");
     }
-    h5::set_attribute(values, "axis_order", name(matlab ? Layout::column_major : layout));
+    h5::set_attribute(values, "axis_order", name(layout));
     if (wrapper == Variable::Wrapper::octave) {
         wrap_for_octave(h5::Id(H5Gopen2(file, variable().c_str(), H5P_DEFAULT)), type);
     } else if (wrapper == Variable::Wrapper::pandas) {

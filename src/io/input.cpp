@@ -14,10 +14,11 @@ namespace {
 constexpr Index library_piece_bytes = 4 * parallel_grain;
 
 Layout layout_of(hid_t dataset, const Variable& variable) {
+    if (const std::string own = h5::text_attribute(dataset, "axis_order"); own.ends_with("-major")) {
+        return own == name(Layout::row_major) ? Layout::row_major : Layout::column_major;
+    }
     const bool marked = variable.wrapper == Variable::Wrapper::octave ||
-                        h5::has_attribute(dataset, "MATLAB_class") ||
-                        h5::text_attribute(dataset, "axis_order") == name(Layout::column_major) ||
-                        has_matlab_header(h5::file_of(dataset));
+                        h5::has_attribute(dataset, "MATLAB_class") || has_matlab_header(h5::file_of(dataset));
     return marked ? Layout::column_major : Layout::row_major;
 }
 

@@ -2,6 +2,8 @@
 
 #include "tiles/text.hpp"
 
+#include <dlfcn.h>
+
 #include <map>
 
 namespace tileinv {
@@ -9,15 +11,20 @@ namespace tileinv {
 namespace {
 
 constexpr int deepest_nesting = 16;
+constexpr H5Z_filter_t lzf_filter = 32000;
 
 void require_filters(hid_t creation, const std::string& label) {
     static const std::map<H5Z_filter_t, std::string> known{
-        {4, "szip"},           {307, "bzip2"}, {32000, "lzf"},  {32001, "blosc"}, {32004, "lz4"},
-        {32008, "bitshuffle"}, {32013, "zfp"}, {32015, "zstd"}, {32026, "blosc2"}};
+        {4, "szip"},           {307, "bzip2"}, {lzf_filter, "lzf"}, {32001, "blosc"}, {32004, "lz4"},
+        {32008, "bitshuffle"}, {32013, "zfp"}, {32015, "zstd"},     {32026, "blosc2"}};
     for (int index = 0; index < H5Pget_nfilters(creation); ++index) {
         std::array<char, 64> stored{};
         const H5Z_filter_t filter = H5Pget_filter2(creation, index, nullptr, nullptr, nullptr,
                                                    stored.size() - 1, stored.data(), nullptr);
+        if (filter == lzf_filter) {
+            // Debian's plugin is not linked to the library that it calls.
+            [[maybe_unused]] static void* const library = dlopen("liblzf.so.1", RTLD_NOW | RTLD_GLOBAL);
+        }
         if (H5Zfilter_avail(filter) <= 0) {
             fail<InputError>(
                 "{} is compressed with the {} filter (number {}), whose plugin is not installed: point "

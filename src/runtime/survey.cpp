@@ -133,10 +133,10 @@ Placement place(const Workload& workload, const Request& request, Engine* engine
     cpu.machine.host_memory = ranks.reduced(Reduction::min, host_budget(request));
     cpu.machine.ranks = std::max(ranks.count, request.imagined_ranks);
     cpu.machine.started = ranks.count == 1 && engine->started();
-    if (workload.reader_bytes > cpu.machine.host_memory / 10 * 9) {
+    if (workload.reader_bytes > std::max(cpu.machine.host_memory / 10 * 9, Index{1} << 20)) {
         fail<ResourceError>(
             "a compressed chunk of the input needs {} to read, and the host budget is {}: make the "
-            "chunks smaller with h5repack -l CHUNK=512x512 IN OUT, or raise --host-memory",
+            "chunks smaller with h5repack -l CHUNK=128x128 IN OUT, or raise --host-memory",
             format_bytes(workload.reader_bytes), format_bytes(cpu.machine.host_memory));
     }
 

@@ -182,3 +182,37 @@ def test_an_output_in_a_ram_file_system():
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         succeed("invert", save(definite(300)), f"{folder}/x.h5")
         assert_inverse(definite(300), load(f"{folder}/x.h5"))
+
+
+def test_verify_reads_each_file_as_its_writer_means_it():
+    a, x = uniform(30), np.linalg.inv(uniform(30))
+    matlab = save(a.T, "m.h5", attrs={"MATLAB_class": "double"})
+    succeed("verify", matlab, save(x, "right.h5"))
+    refuse(3, "not the inverse", "verify", matlab, save(x.T, "wrong.h5"))
+    succeed("invert", save(a), "x.mat")
+    succeed("verify", "a.h5", "x.mat")
+
+
+def test_a_triangle_of_a_complex_symmetric_matrix_is_refused():
+    upper = np.array([[2 + 1j, 1j], [0, 3 + 2j]])
+    refuse(2, "Hermitian", "invert", save(upper), "x.h5", "--triangle", "upper")
+    refuse(2, "Hermitian", "invert", save(upper[None], "stack.h5"), "x.h5", "--triangle", "upper")
+
+
+def test_the_shift_is_an_input():
+    shift = save(np.ones(3), "s.h5")
+    refuse(2, "is an input", "invert", save(uniform(3)), shift, "--shift", shift, "--overwrite")
+
+
+def test_underflow_in_single_precision_is_refused():
+    save(uniform(9)), save(1e-25 * uniform(9), "small.h5"), save(1e-50 * uniform(9), "tiny.h5")
+    refuse(3, "too small", "multiply", "small.h5", "small.h5", "x.h5", "--output-type", "float32")
+    for operands in (("invert", "tiny.h5"), ("solve", "a.h5", "tiny.h5"), ("multiply", "a.h5", "tiny.h5")):
+        refuse(2, "too small for single", *operands, "x.h5", "--precision", "single")
+
+
+def test_one_file_with_both_operands_needs_names():
+    save(uniform(5)), save(np.ones(5), name="b")
+    refuse(2, "name B", "solve", "a.h5", "a.h5", "x.h5")
+    succeed("solve", "a.h5", "a.h5:/b", "x.h5")
+    np.testing.assert_allclose(uniform(5) @ load("x.h5", "b"), 1)

@@ -270,4 +270,11 @@ def test_matlab_output(options):
         )
         assert dataset.compression == ("gzip" if options else None)
     assert_inverse(Z, load("x.mat", "x2nd_matrix").T)
-    succeed("verify", "a.h5", "x.mat")
+    succeed("verify", "a.h5", "x.mat", "--axis-order", "column-major")
+
+
+def test_netcdf_dimensions_are_not_vectors():
+    with netCDF4.Dataset("b.nc", "w") as file:
+        file.createVariable("b", "f8", file.createDimension("x", 3))[:] = 1
+    succeed("solve", save(A), "b.nc", "x.h5")
+    np.testing.assert_allclose(A @ load("x.h5", "b"), 1)

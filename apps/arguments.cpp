@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include <regex>
+#include <cmath>
 
 namespace tileinv::cli {
 
@@ -51,16 +51,16 @@ CLI::Option* add_number(CLI::App& app, const char* name, std::optional<T>& targe
 
 void add_bytes(CLI::App& app, const char* name, std::optional<std::uint64_t>& target, const char* help) {
     const auto parse = [&target, name](const std::string& text) {
-        std::smatch parts;
-        if (!std::regex_match(text, parts,
-                              std::regex(R"((\d{1,18}(?:\.\d+)?) ?(?:([KMGT])i?)?B?)", std::regex::icase))) {
+        char* end = nullptr;
+        const double number = std::strtod(text.c_str(), &end);
+        const std::string unit = CLI::detail::to_lower(end);
+        const std::size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit[0]) + 1;
+        const std::string rest = unit.substr(power > 0 ? 1 : 0);
+        if (end == text.c_str() || !(number >= 0) || !(rest.empty() || rest == "b" || rest == "ib")) {
             throw CLI::ValidationError(name, text + " is not a size such as 512M or 16G");
         }
-        const auto power =
-            parts[2].matched ? std::string("KMGT").find(static_cast<char>(std::toupper(*parts[2].first))) + 1
-                             : 0;
-        target = static_cast<std::uint64_t>(
-            std::min(std::ldexp(std::stod(parts[1]), 10 * static_cast<int>(power)), 0x1p60));
+        target =
+            static_cast<std::uint64_t>(std::min(std::ldexp(number, 10 * static_cast<int>(power)), 0x1p60));
     };
     app.add_option_function<std::string>(name, parse, help)->type_name("SIZE");
 }

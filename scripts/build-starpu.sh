@@ -45,6 +45,7 @@ options=(--prefix="$prefix" --enable-maxcpus=256 --enable-maxnumanodes=16 --enab
     --disable-opencl --disable-fortran --disable-starpupy --disable-socl --disable-starpufft
     --disable-mlr --disable-openmp --disable-glpk --disable-papi --disable-fxt --disable-valgrind
     --disable-gdb --enable-blas-lib=none --enable-blocking-drivers)
+options+=(LIBS=-lrt) # for shm_open in an old C library, such as conda-forge's
 command -v mpicc >/dev/null || options+=(--disable-mpi)
 if nvcc=$(command -v nvcc); then
     options+=(--enable-maxcudadev=16 --with-cuda-dir="$(dirname "$(dirname "$(realpath "$nvcc")")")")
@@ -56,7 +57,7 @@ fi
 
 echo "Building StarPU into $prefix (about two minutes)"
 if ! { ./configure "${options[@]}" && make -j "$(nproc)" && make install; } >"$work/log" 2>&1; then
-    tail -n 40 "$work/log" >&2
+    grep -i -B 2 error "$work/log" | tail -n 40 >&2
     exit 1
 fi
 cp COPYING.LGPL "$prefix/"

@@ -5,7 +5,7 @@
 
 namespace tileinv {
 
-Forecast forecast(Job& job, const MatrixInfo& a, bool on_disk, int ranks) {
+Forecast forecast(Job& job, const MatrixInfo& a, std::optional<bool> on_disk, int ranks) {
     if (ranks < 1 || ranks > 4096) {
         fail<InputError>("--ranks must be from 1 to 4096");
     }
@@ -17,7 +17,8 @@ Forecast forecast(Job& job, const MatrixInfo& a, bool on_disk, int ranks) {
     Factors factors(0);
     Workload workload = inversion(a.rows, found.type, job.options.structure, factors, job.threads);
     workload.checkpoint = job.options.checkpoint;
-    workload.files = on_disk;
+    workload.files = on_disk.value_or(false);
+    workload.ram_files = on_disk == false;
     workload.reader_bytes = a.buffer_bytes;
     const Placement placement = job.place(workload, {}, ranks);
     const Plan& plan = placement.plan;

@@ -171,7 +171,7 @@ void generate(const MatrixView& matrix, Structure kind, std::uint64_t seed, cons
 Forecast plan(std::int64_t n, Scalar type, const Options& options, int ranks) {
     Job job(options);
     require_size(n);
-    return forecast(job, {.rows = n, .columns = n, .type = type}, false, ranks);
+    return forecast(job, {.rows = n, .columns = n, .type = type}, std::nullopt, ranks);
 }
 
 } // namespace tileinv

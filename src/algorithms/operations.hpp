@@ -22,6 +22,7 @@ Report verify(Job& job, const Matrix& a, const Matrix& x);
 /// The members of a stack lie side by side.
 Report invert_stack(Job& job, const Matrix& stack, const Destination& destination);
 
-Forecast forecast(Job& job, const MatrixInfo& a, bool on_disk, int ranks);
+/// `on_disk` is empty for a matrix that is not in a file.
+Forecast forecast(Job& job, const MatrixInfo& a, std::optional<bool> on_disk, int ranks);
 
 } // namespace tileinv

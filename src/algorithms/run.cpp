@@ -77,6 +77,7 @@ Workload Run::completed(Workload workload) const {
     workload.in_place = array_.data != nullptr;
     workload.checkpoint = workload_.checkpoint;
     workload.files = reads_files_;
+    workload.ram_files = delivery_.has_file() && !reads_files_;
     workload.reader_bytes = reader_bytes_;
     return workload;
 }

@@ -5,13 +5,11 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <fstream>
 #include <random>
 
@@ -90,16 +88,6 @@ void File::read(Index offset, void* into, Index bytes) const {
 }
 
 void File::write(Index offset, const void* from, Index bytes) const {
-    // Writes to one file take turns, at the speed of one core's copy. Through mappings they run side by side.
-    if (bytes >= Index{128} << 10 && offset + bytes <= reserved_in_ram_) {
-        const Index lead = offset % sysconf(_SC_PAGESIZE);
-        void* mapping = mmap(nullptr, lead + bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
-                             descriptor_, offset - lead);
-        check(mapping == MAP_FAILED ? -1 : 0, "map");
-        std::memcpy(static_cast<char*>(mapping) + lead, from, bytes);
-        munmap(mapping, lead + bytes);
-        return;
-    }
     for (Index done = 0; done < bytes;) {
         const ssize_t count =
             pwrite(descriptor_, static_cast<const char*>(from) + done, bytes - done, offset + done);
@@ -110,7 +98,7 @@ void File::write(Index offset, const void* from, Index bytes) const {
 
 void File::resize(Index bytes) const { check(ftruncate(descriptor_, bytes), "resize"); }
 
-void File::reserve(Index bytes) {
+void File::reserve(Index bytes) const {
     int result = 0;
     do {
         result = fallocate(descriptor_, 0, 0, bytes);
@@ -121,7 +109,6 @@ void File::reserve(Index bytes) {
         return;
     }
     check(result, fmt::format("reserve {} for", format_bytes(bytes)).c_str());
-    reserved_in_ram_ = is_in_ram(folder_of(path_)) ? bytes : 0;
 }
 
 void File::sync() const { check(fdatasync(descriptor_), "save"); }

@@ -30,7 +30,7 @@ public:
     void write(Index offset, const void* from, Index bytes) const;
     void resize(Index bytes) const;
     /// Makes sure that writing the first `bytes` cannot fill the disk.
-    void reserve(Index bytes);
+    void reserve(Index bytes) const;
     void sync() const;
     /// Writes these bytes out if they are dirty, and drops them from the page cache.
     void uncache(Span bytes) const;
@@ -40,7 +40,6 @@ private:
 
     fs::path path_;
     int descriptor_;
-    Index reserved_in_ram_ = 0;
 };
 
 /// The folder that a file is or would be in.

@@ -1,9 +1,12 @@
 #include "io/store.hpp"
 
 #include "io/element.hpp"
+#include "tiles/buffer.hpp"
 #include "tiles/checksum.hpp"
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
+
+#include <fcntl.h>
 
 #include <atomic>
 
@@ -39,6 +42,11 @@ Store::Store(const fs::path& path) : file_(File::locked(path)) {
                    std::strtoull(job.c_str(), nullptr, 16)};
     }
     damaged_ = !header_ && file_->size() > 0;
+    try {
+        direct_ = std::make_unique<File>(path, O_RDONLY | O_DIRECT);
+    } catch (const ResourceError&) {
+        direct_.reset(); // this file system has no direct I/O
+    }
 }
 
 Index Store::bytes_for(const Tiling& tiling, const Contents& contents) {
@@ -180,8 +188,19 @@ std::uint64_t Store::write(Index sweep, Index tile, Block block, int threads) co
 }
 
 std::uint64_t Store::read(Index sweep, Index tile, Block block, int threads) const {
-    return stream(sweep, tile, block, threads,
-                  [](Matrix& stored, Index column, Block part) { stored.read(0, column, part, 1); });
+    return stream(sweep, tile, block, threads, [&](RawMatrix& stored, Index column, Block part) {
+        // Direct reads are much faster, and take whole pages. The last page of the file is left to the cache.
+        const Span bytes = stored.bytes_of({column, column + part.columns});
+        const Span pages{bytes.begin / page_bytes * page_bytes, round_up(bytes.end, page_bytes)};
+        if (!direct_ || bytes.size() < parallel_grain || pages.end > direct_->size()) {
+            stored.read(0, column, part, 1);
+            return;
+        }
+        const Buffer buffer(std::max(pages.size(), piece_bytes)); // large ones are aligned to pages
+        direct_->read(pages.begin, buffer.data(), pages.size());
+        copy(Block::packed(buffer.data() + (bytes.begin - pages.begin), part.rows, part.columns, part.type),
+             part);
+    });
 }
 
 } // namespace tileinv

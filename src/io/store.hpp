@@ -68,6 +68,7 @@ private:
     std::uint64_t stream(Index sweep, Index tile, Block block, int threads, const Move& move) const;
 
     std::shared_ptr<File> file_;
+    std::unique_ptr<File> direct_;
     std::optional<Header> header_;
     bool damaged_ = false;
     Header current_;

@@ -30,6 +30,7 @@ struct Workload {
     bool streams = false;    ///< tiles are loaded as they are needed, even if all would fit
     bool checkpoint = false; ///< sweeps are kept in the scratch store, even if they would fit
     bool files = false;      ///< the operands and the result are on disk
+    bool ram_files = false;  ///< or in a RAM file system
     Index reader_bytes = 0;  ///< that each reading thread needs
 };
 

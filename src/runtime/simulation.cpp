@@ -9,6 +9,8 @@ namespace {
 // Fitted to traces of an H100 beside 16 Xeon cores.
 constexpr double host_bytes_a_core = 3.5e9;
 constexpr double pinned_bytes = 38e9;
+constexpr double ram_file_writes = 2.2e9; ///< bytes a second: writes to one file take turns
+constexpr double ram_file_reads = 8e9;
 constexpr double link_share = 0.78; ///< of a lone copy's rate, while tiles also go the other way
 constexpr double gpu_task_seconds = 60e-6;
 constexpr double gpu_seconds_a_pivot = 3.3e-6;
@@ -59,7 +61,8 @@ private:
         case Lane::download:
             return gpu_task_seconds + bytes / (link_share * machine_.gpus[task.device].link_bytes);
         case Lane::read: return bytes / (on_disk ? machine_.disk_read : host_rate(machine_));
-        case Lane::write: return on_disk ? bytes / machine_.disk_write : 0;
+        case Lane::write:
+            return on_disk ? bytes / machine_.disk_write : workload_.ram_files ? bytes / ram_file_writes : 0;
         case Lane::check: return bytes / host_rate(machine_);
         case Lane::send: return bytes / machine_.network;
         default: return 0; // a receive ends with its send
@@ -121,7 +124,9 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     const Shape::Operand& matrix = workload.shape.operands[0];
     const double bytes =
         static_cast<double>(matrix.rows * matrix.columns * size_of(workload.shape.type)) / plan.ranks;
-    const double scan = bytes * (workload.files ? 1 / machine.disk_read : 1.5 / host_rate(machine));
+    const double scan = bytes * (workload.files       ? 1 / machine.disk_read
+                                 : workload.ram_files ? 1 / ram_file_reads
+                                                      : 1.5 / host_rate(machine));
     const double pinning =
         plan.gpus.empty() ? 0
                           : (workload.in_place ? bytes : static_cast<double>(plan.host_bytes)) / pinned_bytes;

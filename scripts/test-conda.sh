@@ -8,7 +8,7 @@ trap 'rm -rf "$work"' EXIT
 
 micromamba create --quiet --yes --prefix "$work/env" --file environment.yml
 inside() { micromamba run --prefix "$work/env" "$@"; }
-inside scripts/build-starpu.sh "$work/env"
+WITH_CUDA=no inside scripts/build-starpu.sh "$work/env"
 inside cmake -S . -B "$work/build" -G Ninja -DTILEINV_TESTS=OFF -DCMAKE_PREFIX_PATH="$work/env" \
     -DCMAKE_INSTALL_PREFIX="$work/env"
 inside cmake --build "$work/build" --target install

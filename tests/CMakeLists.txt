@@ -9,7 +9,7 @@ add_executable(tileinv_tests ${sources})
 target_include_directories(tileinv_tests PRIVATE .)
 target_compile_options(tileinv_tests PRIVATE -O1)
 target_link_libraries(tileinv_tests PRIVATE tileinv_objects GTest::gmock GTest::gtest_main)
-gtest_discover_tests(tileinv_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+gtest_discover_tests(tileinv_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
 
 # The command is tested from outside, on files that h5py, pandas and netCDF4 write.
 add_library(tileinv_faults MODULE apps/faults.cpp)

@@ -6,8 +6,6 @@
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
-#include <numeric>
-
 namespace tileinv {
 
 namespace {
@@ -35,6 +33,14 @@ bool has_values(const Matrix& matrix, Triangle triangle) {
             }
         });
     return found;
+}
+
+std::uint64_t wrapping_sum(std::span<const Index> values) {
+    std::uint64_t sum = 0;
+    for (const Index value : values) {
+        sum += static_cast<std::uint64_t>(value);
+    }
+    return sum;
 }
 
 Triangle opposite(Triangle triangle) {
@@ -238,9 +244,8 @@ void Originals::load(Index tile, Block into) const {
     const Block own = own_rows(operand, into);
     read(operand, columns.begin, own);
     const std::vector<Index>& hashes = states_[operand].hashes;
-    if (!hashes.empty() &&
-        checksum(own, own.type, columns.begin, job_.threads) !=
-            std::accumulate(hashes.begin() + columns.begin, hashes.begin() + columns.end, std::uint64_t{0})) {
+    if (!hashes.empty() && checksum(own, own.type, columns.begin, job_.threads) !=
+                               wrapping_sum(std::span(hashes).subspan(columns.begin, columns.size()))) {
         fail<ResourceError>("{} has changed since it was scanned, or was misread, at or after {}",
                             source(operand).label, source(operand).position(0, columns.begin));
     }

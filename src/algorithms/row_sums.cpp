@@ -22,7 +22,9 @@ TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, 
         values[j] = block.column<Real<T>>(j < block.columns ? j : 0);
         own[j] = j < block.columns ? columns[j] : RowSums::Column{};
     }
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (Index row = 0; row < block.rows; ++row) {
         std::array<double, 10> sums{};
 #pragma GCC unroll 10

@@ -52,7 +52,8 @@ public:
             MemberFigures worst;
             std::vector<Index> failed;
             for (Index j = own.begin; j < own.end; ++j) {
-                const MemberFigures figures = check_.finish(member(j), notes_of(j), results_.type);
+                const MemberFigures figures =
+                    good[j] != 0 ? check_.finish(member(j), notes_of(j), results_.type) : MemberFigures{};
                 if (good[j] != 0 && figures.residual < largest_residual &&
                     figures.condition < largest_condition) {
                     worst = {std::max(worst.residual, figures.residual),

@@ -151,7 +151,7 @@ def test_plan_tells_what_the_run_then_does():
         assert plan[key] == report[key] > 0
     assert (
         "not enough disk space"
-        in succeed("plan", "--size", 2_000_000, "--gpus", 1, "--host-memory", "2T")["notices"][-1]
+        in succeed("plan", "--size", 1_000_000, "--gpus", 1, "--host-memory", "16T")["notices"][-1]
     )
 
 

@@ -11,19 +11,22 @@ cd "$work"
 
 # A private sources list leaves the machine's apt state alone.
 download_source() {
-    local mirror suite
+    local mirror suite system=debian component=main suites=(forky trixie)
+    if grep -qi ubuntu /etc/os-release; then # it carries Debian's package
+        system=ubuntu component=universe suites=(devel noble)
+    fi
     # shellcheck disable=SC2016 # apt expands these fields itself
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Label: ${system^}" | sed -n 1p)
     local apt=(-qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=-
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User=root)
     mkdir -p lists/partial
-    for suite in forky trixie; do
-        echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-            "${mirror:-https://deb.debian.org/debian} $suite main" >sources.list
+    for suite in "${suites[@]}"; do
+        echo "deb-src [signed-by=/usr/share/keyrings/$system-archive-keyring.gpg]" \
+            "$mirror $suite $component" >sources.list
         apt-get "${apt[@]}" update && apt-get "${apt[@]}" source --download-only starpu &&
             compgen -G 'starpu_1.4*.orig.tar.*' >/dev/null && return
     done
-    echo "Could not download StarPU 1.4's source package. Pass a tarball as the second argument." >&2
+    echo "Could not download StarPU 1.4's source package. Run apt-get update, or pass a tarball as the second argument." >&2
     return 1
 }
 

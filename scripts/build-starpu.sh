@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds StarPU 1.4 from Debian's source package, with CUDA if nvcc is on the PATH.
-# Usage: [WITH_CUDA=no] scripts/build-starpu.sh PREFIX [STARPU_SOURCE_TARBALL]
+# Usage: scripts/build-starpu.sh PREFIX [STARPU_SOURCE_TARBALL]
 set -euo pipefail
 
 prefix=$(realpath -m "${1:?usage: $0 PREFIX [STARPU_SOURCE_TARBALL]}")
@@ -49,7 +49,7 @@ options=(--prefix="$prefix" --enable-maxcpus=256 --enable-maxnumanodes=16 --enab
     --disable-mlr --disable-openmp --disable-glpk --disable-papi --disable-fxt --disable-valgrind
     --disable-gdb --enable-blas-lib=none --enable-blocking-drivers)
 command -v mpicc >/dev/null || options+=(--disable-mpi)
-if [ "${WITH_CUDA:-yes}" = yes ] && nvcc=$(command -v nvcc); then
+if nvcc=$(command -v nvcc); then
     options+=(--enable-maxcudadev=16 --with-cuda-dir="$(dirname "$(dirname "$(realpath "$nvcc")")")")
     # CUDA 13 removed this field; the mode that it tests was retired in CUDA 8.
     sed -i 's/props\[devid\]\.computeMode == cudaComputeModeExclusive/0/' src/drivers/cuda/driver_cuda.c
@@ -57,14 +57,8 @@ else
     options+=(--disable-cuda)
 fi
 
-configure() {
-    ./configure "${options[@]}" || return
-    # libtool misreads the start-up files of conda-forge's GCC, which is better left to add them itself.
-    [[ ${CXX:-} != *conda* ]] || sed -i -E 's/ -nostdlib//; s/^(predep_objects|postdep_objects|postdeps)=.*/\1=""/' libtool
-}
-
 echo "Building StarPU into $prefix (about two minutes)"
-if ! { configure && make -j "$(nproc)" && make install; } >"$work/log" 2>&1; then
+if ! { ./configure "${options[@]}" && make -j "$(nproc)" && make install; } >"$work/log" 2>&1; then
     grep -E -B 2 'error:|Error ' "$work/log" | tail -n 40 >&2
     exit 1
 fi

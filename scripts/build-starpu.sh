@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Builds StarPU 1.4 from Debian's source package, with CUDA if nvcc is on the PATH.
+# Builds StarPU 1.4 from Debian's source package, with CUDA and MPI if nvcc and mpicc are on the PATH.
 # Usage: scripts/build-starpu.sh PREFIX [STARPU_SOURCE_TARBALL]
 set -euo pipefail
 
 prefix=$(realpath -m "${1:?usage: $0 PREFIX [STARPU_SOURCE_TARBALL]}")
 tarball=${2:+$(realpath "$2")}
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -16,7 +17,7 @@ download_source() {
         system=ubuntu component=universe suites=(devel noble)
     fi
     # shellcheck disable=SC2016 # apt expands these fields itself
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Label: ${system^}" | sed -n 1p)
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Label: ${system^}" | sed -n 1p) || suites=()
     local apt=(-qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=-
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User=root)
     mkdir -p lists/partial
@@ -41,6 +42,10 @@ cd source
 # StarPU warns when it has been moved from its prefix, about performance models that tileinv never uses.
 sed -i '/_perf_model_add_dir(STARPU_SAMPLING_DIR/d' src/core/perfmodel/perfmodel.c
 
+# A typo in libtool 2.4.7 drops the folder from "-L FOLDER", as conda-forge's GCC spells it. The bare -L then swallows
+# crtendS.o, and the link fails on __TMC_END__.
+sed -i -E 's/test x(-[LR] = "\$p")/test \1/' configure
+
 # The maxima default to the build machine's, and the result may run elsewhere.
 # Blocking drivers let idle workers sleep, so that copy and I/O workers can share the compute cores.
 options=(--prefix="$prefix" --enable-maxcpus=256 --enable-maxnumanodes=16 --enable-maxnodes=32
@@ -58,7 +63,7 @@ else
 fi
 
 echo "Building StarPU into $prefix (about two minutes)"
-if ! { ./configure "${options[@]}" && make -j "$(nproc)" && make install; } >"$work/log" 2>&1; then
+if ! { ./configure "${options[@]}" && make -j "$jobs" && make install; } >"$work/log" 2>&1; then
     grep -E -B 2 'error:|Error ' "$work/log" | tail -n 40 >&2
     exit 1
 fi

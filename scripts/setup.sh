@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 . scripts/packages.sh
 
-install_packages build-essential ca-certificates cmake ninja-build pkg-config \
+install_packages build-essential ca-certificates cmake file ninja-build pkg-config \
     libcli11-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libhwloc-dev libopenblas-dev libxxhash-dev \
     nlohmann-json3-dev zlib1g-dev
 install_packages hdf5-plugin-lzf liblzf1 hdf5-filter-plugin-blosc-serial ||

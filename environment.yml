@@ -1,0 +1,44 @@
+# Everything that a build without root needs. docs/install.md has the steps.
+channels: [conda-forge]
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake
+  - make
+  - ninja
+  - pkg-config
+
+  - cli11
+  - fmt
+  - hdf5 >=2
+  - libhwloc
+  - libxml2-devel # for hwloc.pc
+  - nlohmann_json
+  - openblas
+  - xxhash
+  - zlib
+
+  # Several nodes
+  - openmpi
+
+  # GPUs
+  - cuda-version 13.0.*
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - libcublas-dev
+  - libcusolver-dev
+  - libcusparse-dev
+  - libnvjitlink-dev # or CMake takes it from any other CUDA on the machine
+
+  # The tests and examples
+  - fortran-compiler
+  - gmock
+  - gtest
+  - h5py
+  - hdf5plugin
+  - netcdf4
+  - numpy
+  - openjdk # a system's JVM loads too old a libstdc++
+  - pandas
+  - pytables
+  - pytest

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Packages a finished build, then uses the tarball and the .deb from outside the checkout.
+# Uses a finished build's tarball and .deb from outside the checkout. Then does the same with a moved `cmake --install`
+# of the last commit, cloned by its URL. That takes seconds if the first build went through ccache, as in .ci/run.
 # Usage: scripts/test-install.sh BUILD_DIR
 set -euo pipefail
 
@@ -78,6 +79,22 @@ try_tree() (
     try_pkg_config "$prefix" "$(dirname "$library")"
 )
 
+# Builds with the options and the StarPU of the first build, and leaves only the installed tree.
+install_from_git() {
+    local prefix=$1 clone=$work/clone options
+    quietly git clone "file://$checkout" "$clone"
+    if [ -d "$checkout/.deps/starpu" ]; then
+        mkdir "$clone/.deps"
+        cp -a "$checkout/.deps/starpu" "$clone/.deps"
+        sed -i "s|$checkout/|$clone/|g" "$clone"/.deps/starpu/lib/pkgconfig/*.pc
+    fi
+    mapfile -t options < <(grep -E '^(TILEINV_(CUDA|MPI|WERROR)|CMAKE_[A-Z]+_COMPILER_LAUNCHER):' "$build/CMakeCache.txt")
+    quietly cmake -S "$clone" -B "$clone/build" -G "$generator" "${options[@]/#/-D}" -DTILEINV_TESTS=OFF
+    CCACHE_BASEDIR=$clone quietly cmake --build "$clone/build"
+    quietly cmake --install "$clone/build" --prefix "$prefix"
+    rm -rf "$clone"
+}
+
 generator=$(sed -n 's/^CMAKE_GENERATOR:INTERNAL=//p' "$build/CMakeCache.txt")
 quietly cpack --config "$build/CPackConfig.cmake" -G "TGZ;DEB" -B "$work/packages"
 
@@ -91,3 +108,8 @@ depends=$(dpkg -f packages/*.deb Depends)
 [[ $depends == *libc6* ]] || fail "the .deb does not list its dependencies"
 try_tree "$work/from deb/usr"
 echo "The .deb works. It depends on $depends"
+
+install_from_git "$work/installed"
+mv installed "from git"
+try_tree "$work/from git"
+echo "An install from a git URL works after it is moved."

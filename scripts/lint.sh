@@ -14,3 +14,7 @@ git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 .deps/venv/bin/ruff format --check .
 .deps/venv/bin/mypy
 run-clang-tidy -p build -quiet '\.(cpp|c)$'
+# The comparison script compiles this one itself, so the build does not list it.
+if mpi_flags=$(pkg-config --silence-errors --cflags ompi); then
+    xargs clang-tidy --quiet scripts/compare/scalapack.cpp -- -std=c++17 <<<"$mpi_flags"
+fi

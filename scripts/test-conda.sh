@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Follows the conda-forge route of docs/install.md on a temporary copy of the checkout, with CUDA and MPI, and runs
-# the tests there. It needs micromamba and 6 GB in TMPDIR, and no root.
+# the tests there. It needs micromamba and 8 GB in TMPDIR, and no root.
 # Usage: scripts/test-conda.sh [STARPU_SOURCE_TARBALL]
 set -euo pipefail
 

@@ -29,7 +29,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings};-fopenmp-simd;-fno-ma
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp src/*.cu)
 if(with_cuda)
-    list(FILTER sources EXCLUDE REGEX "/no_cuda.cpp$")
+    list(FILTER sources EXCLUDE REGEX "/(no_cuda.cpp|hopper_product.cu)$")
 else()
     list(FILTER sources EXCLUDE REGEX "/src/(codelets/cuda/|runtime/cuda_)")
 endif()
@@ -45,6 +45,15 @@ target_compile_definitions(tileinv_objects PUBLIC $<$<BOOL:${with_cuda}>:TILEINV
                            $<$<BOOL:${with_mpi}>:TILEINV_WITH_MPI>)
 set(cuda_options --expt-relaxed-constexpr $<$<BOOL:${TILEINV_WERROR}>:--Werror=all-warnings>)
 target_compile_options(tileinv_objects PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
+if(with_cuda)
+    # Its instructions exist only for sm_90a, which older CMakes cannot name.
+    add_library(tileinv_hopper STATIC src/codelets/cuda/hopper_product.cu)
+    set_target_properties(tileinv_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+    target_compile_options(tileinv_hopper PRIVATE ${cuda_options} -gencode=arch=compute_90a,code=sm_90a)
+    target_include_directories(tileinv_hopper PRIVATE include src)
+    target_link_libraries(tileinv_hopper PRIVATE CUDA::cublas CUDA::cusolver)
+    target_link_libraries(tileinv_objects PUBLIC tileinv_hopper)
+endif()
 
 add_library(tileinv SHARED)
 add_library(tileinv::tileinv ALIAS tileinv)

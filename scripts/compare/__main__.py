@@ -1,6 +1,7 @@
 """Reruns the comparisons in docs/performance.md and docs/accuracy.md, with the peers that are installed.
 
-Run it from the project's root: python3 scripts/compare SECTION... TILEINV names another program.
+Run it from the project's root: python3 scripts/compare SECTION... TILEINV and TILEINV_LIBRARY name another
+build.
 """
 
 import argparse
@@ -11,15 +12,16 @@ from pathlib import Path
 import on_cpu
 import on_gpu
 from accuracy import accuracy
+from interfaces import interfaces
 from measure import installed, row, tileinv
 
 
 def scaling() -> None:
-    """Predicted, for nodes of up to eight H100s with 2 TiB of memory."""
+    """Predicted, for nodes of up to eight H100s with 112 cores and 2 TiB of memory."""
     counts = 1, 2, 4, 8, 16, 32, 64
     row("n", *counts)
     for n in (100_000, 200_000, 500_000, 1_000_000):
-        options = "--size", n, "--host-memory", "2T", "--cpus", 64
+        options = "--size", n, "--host-memory", "2T", "--cpus", 112
         plans = [
             tileinv("plan", *options, "--gpus", min(gpus, 8), "--ranks", -(-gpus // 8)) for gpus in counts
         ]
@@ -61,6 +63,7 @@ def main() -> None:
         "operations": lambda _: on_gpu.operations(),
         "stacks": lambda _: on_gpu.stacks(),
         "accuracy": lambda folder: accuracy(folder, arguments.matrices),
+        "interfaces": lambda folder: interfaces(folder, arguments.sizes),
         "cpu": lambda folder: on_cpu.cpu(folder, arguments.size),
         "reading": on_cpu.reading,
         "ranks": lambda folder: on_cpu.ranks(folder, arguments.size),
@@ -71,6 +74,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("/dev/shm"), help="for matrix files")
     parser.add_argument("--disk", type=Path, default=Path(), help="for scratch")
     parser.add_argument("--size", type=int, default=8000, help="for cpu and ranks")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10, 300, 3000, 30000], help="for interfaces")
     parser.add_argument(
         "--matrices", type=Path, nargs="*", default=[], help="Matrix Market files for accuracy"
     )

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 Matrix = NDArray[Any]
 PROGRAM = os.environ.get("TILEINV", "build/bin/tileinv")
+LIBRARY = os.environ.get("TILEINV_LIBRARY", "build/lib/libtileinv.so")
+TYPES = "float32", "float64", "complex64", "complex128"
 
 
 def installed(name: str) -> Any:
@@ -32,6 +34,11 @@ def tileinv(*arguments: object, launcher: Sequence[str] = ()) -> dict[str, Any]:
         raise RuntimeError(done.stderr)
     report: dict[str, Any] = json.loads(done.stdout or "{}")
     return report | {"wall": wall, "total": report.get("seconds", {}).get("total")}
+
+
+def precision_of(dtype: str) -> tuple[str, ...]:
+    """In single precision a large random matrix fails its check, which is still computed."""
+    return ("--precision", "single", "--force") if dtype in ("float32", "complex64") else ()
 
 
 def seconds(call: Callable[[], object], repeat: int = 1) -> float:
@@ -64,7 +71,7 @@ def uniform(shape: tuple[int, ...], dtype: str = "float64") -> Matrix:
 def row(*cells: object) -> None:
     print(
         "|",
-        " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells),
+        " | ".join(f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in cells),
         "|",
         flush=True,
     )

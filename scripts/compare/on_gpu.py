@@ -10,7 +10,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from measure import Matrix, installed, row, seconds, tileinv, uniform
+from measure import TYPES, Matrix, installed, precision_of, row, seconds, tileinv, uniform
 
 TORCH_PROCESS = """import sys, h5py, torch
 with h5py.File(sys.argv[1]) as a, h5py.File(sys.argv[2], "w") as x:
@@ -51,15 +51,13 @@ def sizes() -> Rates:
     """Returns each contender's float64 TFLOP/s."""
     rates: Rates = {}
     row("type", "n", "tileinv, s", *peers(), "speed-up")
-    for dtype in ("float64", "float32", "complex128", "complex64"):
-        # In single precision a large random matrix fails its check, which is still computed.
-        single = ("--precision", "single", "--force") if dtype in ("float32", "complex64") else ()
+    for dtype in TYPES:
         for n in (4096, 8192, 16384, 32768):
             repeat = 3 if n <= 8192 else 1
             times = {
-                "tileinv": tileinv("bench", "--size", n, "--type", dtype, "--repeat", repeat, *single)[
-                    "total"
-                ]
+                "tileinv": tileinv(
+                    "bench", "--size", n, "--type", dtype, "--repeat", repeat, *precision_of(dtype)
+                )["total"]
             }
             a = uniform((n, n), dtype)
             for name, (invert, release) in peers().items():

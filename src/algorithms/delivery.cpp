@@ -34,19 +34,22 @@ fs::path Delivery::store_path(std::uint64_t job_hash, int rank) const {
 
 void Delivery::start_reserving() {
     if (has_file() && job_.ranks.rank == 0) {
-        reserving_ = std::async(std::launch::async, &OutputFile::reserve, destination_.file);
+        reserving_ = job_.beside([file = destination_.file] { return file->reserve(); });
     }
 }
 
-void Delivery::finish_reserving(bool resident) {
+void Delivery::prepare(bool resident) {
     if (destination_.after_verdict && !resident && !staged_) {
         staged_ = make_temporary_matrix(matrix(), scratch_folder());
     }
+}
+
+void Delivery::finish_reserving() {
     if (!has_file() || std::exchange(reserved_, true)) {
         return;
     }
     Index offset = 0;
-    job_.ranks.together([&] { offset = reserving_.valid() ? reserving_.get() : 0; });
+    job_.ranks.together([&] { offset = reserved_offset(); });
     offset = job_.ranks.reduced(Ranks::Reduction::max, offset);
     job_.ranks.together([&] {
         if (job_.ranks.rank > 0) {
@@ -80,6 +83,7 @@ void Delivery::for_each_run(Block columns, const Places& places, const Move& mov
 }
 
 void Delivery::write(Block columns, const Places& places) const {
+    reserved_offset();
     Matrix& target = staged_ ? *staged_ : *destination_.matrix;
     for_each_run(columns, places,
                  [&](Index place, Block part, int threads) { target.write(0, place, part, threads); });

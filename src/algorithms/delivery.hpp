@@ -32,9 +32,12 @@ public:
     fs::path store_path(std::uint64_t job_hash, int rank) const;
     bool has_file() const { return destination_.file != nullptr; }
 
-    /// Reserving the file's space overlaps the scan.
+    /// Reserving the file's space overlaps other work. If it fails, the job is interrupted.
     void start_reserving();
-    void finish_reserving(bool resident);
+    /// Ranks call this together. For one alone, the first write does.
+    void finish_reserving();
+    /// Makes room for tiles that must wait for the verdict, if they are not `resident`.
+    void prepare(bool resident);
     void keep_partial(bool keep) const;
 
     /// Whether finished tiles wait in memory for the verdict.
@@ -46,12 +49,13 @@ public:
     void publish();
 
 private:
+    Index reserved_offset() const { return reserving_.valid() ? reserving_.get() : 0; }
     template <class Move>
     void for_each_run(Block columns, const Places& places, const Move& move) const;
 
     Job& job_;
     Destination destination_;
-    std::future<Index> reserving_;
+    std::shared_future<Index> reserving_;
     bool reserved_ = false;
     std::unique_ptr<Matrix> staged_;
 };

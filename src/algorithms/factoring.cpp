@@ -66,7 +66,7 @@ public:
 private:
     bool scan(Scan::Kind kind) {
         Scan& scan = factors_.scan.emplace(subject_.matrix, kind);
-        if (!run_.originals().visit(0, true, "scan", [&](Block columns, Index first) {
+        if (!run_.originals().visit(0, "scan", [&](Block columns, Index first) {
                 return scan.add(columns, first, job_.threads);
             })) {
             return false;

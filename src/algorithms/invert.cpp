@@ -31,7 +31,8 @@ void invert_in_run(Job& job, const Matrix& a, const Destination& destination, Sc
     const auto workload = [&](Structure structure) {
         return inversion(a.rows, type, structure, factors, job.threads);
     };
-    Run run(job, workload(job.options.structure), {Operand::of(a, job)}, destination, factors, array);
+    Run run(job, workload(job.options.structure), {Operand::of(a, job)}, destination, factors,
+            in_place ? std::vector{array} : std::vector<Block>{});
     std::optional<InverseCheck> sums;
     ResultCheck check{.start = [&] { sums.emplace(*factors.scan); },
                       .add =

@@ -64,8 +64,9 @@ void Job::describe(const MatrixInfo& a, const MatrixInfo& result, Scalar arithme
     report.layout = a.layout;
 }
 
-Placement Job::place(const Workload& workload, const std::vector<DiskNeed>& files, int imagined_ranks) {
-    Request request{options, ranks, threads, 0, imagined_ranks};
+Placement Job::place(const Workload& workload, const std::vector<DiskNeed>& files, int imagined_ranks,
+                     bool may_be_incomplete) {
+    Request request{options, ranks, threads, 0, imagined_ranks, may_be_incomplete};
     for (const DiskNeed& file : files) {
         request.ram_file_bytes += is_in_ram(folder_of(file.path)) ? file.missing_bytes() : 0;
     }
@@ -80,7 +81,15 @@ Placement Job::place(const Workload& workload, const std::vector<DiskNeed>& file
     return placement;
 }
 
+void Job::interrupt() {
+    const std::lock_guard lock(interrupting_);
+    interruption_ = std::current_exception();
+}
+
 void Job::progress(const char* phase, double fraction) {
+    if (const std::lock_guard lock(interrupting_); interruption_ && ranks.count == 1) {
+        std::rethrow_exception(interruption_);
+    }
     const bool is_new = phase_ != phase || fraction < first_fraction_;
     if (!options.progress || (!is_new && since_progress_.seconds() < 0.09)) {
         return;

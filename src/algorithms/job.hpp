@@ -5,6 +5,8 @@
 #include "runtime/trace.hpp"
 #include "tiles/matrix.hpp"
 
+#include <future>
+
 namespace tileinv {
 
 /// One call of the API: its options, its turn on the machine, its clock and its report.
@@ -23,13 +25,26 @@ public:
     Scalar arithmetic(bool complex) const;
     /// Starts the report, and refuses a real result for complex arithmetic.
     void describe(const MatrixInfo& a, const MatrixInfo& result, Scalar arithmetic);
-    Placement place(const Workload& workload, const std::vector<DiskNeed>& files, int imagined_ranks = 0);
+    Placement place(const Workload& workload, const std::vector<DiskNeed>& files, int imagined_ranks = 0,
+                    bool may_be_incomplete = false);
     /// Null for a tiny job.
     Engine* engine() const { return engine_.get(); }
     Trace* trace() const { return trace_.get(); }
 
     /// Tells the caller, at most ten times a second. Throws Cancelled if it says stop.
     void progress(const char* phase, double fraction);
+    /// Runs `work` on another thread. A job without other ranks hears of a failure at its next `progress`.
+    template <class Work>
+    auto beside(Work work) {
+        return std::async(std::launch::async, [this, work = std::move(work)] {
+            try {
+                return work();
+            } catch (...) {
+                interrupt();
+                throw;
+            }
+        });
+    }
     void notify(const std::string& text);
     /// Books the time since the last call to a phase.
     void book(double Seconds::*phase);
@@ -37,9 +52,13 @@ public:
     Report finish(double flops);
 
 private:
+    void interrupt();
+
     std::shared_ptr<Engine> engine_;
     std::unique_lock<std::mutex> turn_;
     std::unique_ptr<Trace> trace_;
+    std::exception_ptr interruption_;
+    std::mutex interrupting_;
     Stopwatch total_;
     Stopwatch lap_;
     Stopwatch since_progress_;

@@ -9,17 +9,15 @@ namespace {
 
 /// Freivalds' check: C V against A (B V), in each row relative to that row's sum in |A| |B|.
 void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destination& c,
-                     const Workload& workload) {
+                     const Workload& workload, const std::vector<Block>& arrays) {
     Factors none(0);
-    Run run(job, workload, {{&a}, {.matrix = &b, .first_row = a.rows}}, c, none);
+    const Matrix blank({.rows = a.rows, .columns = b.columns});
+    Run run(job, workload, {{&a}, {&blank}, {&b}}, c, none, arrays);
     const auto pass = [&](int operand, const Matrix& matrix,
                           const std::function<RowSums::Column(Index)>& column) {
         RowSums sums(matrix.rows);
-        run.originals().visit(operand, false, "scan", [&](Block columns, Index first) {
-            if (is_single(columns.type) && !is_single(matrix.type)) {
-                Scan(matrix, Scan::Kind::general)
-                    .add(columns, first, job.threads); // for what narrowing loses
-            }
+        run.originals().visit(operand, "scan", [&](Block columns, Index first) {
+            require_no_underflow(matrix, columns, first);
             sums.add(
                 columns, columns.type, [&](Index j) { return column(first + j); }, job.threads);
             for (Index i = 0; i < matrix.rows; ++i) {
@@ -33,7 +31,7 @@ void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destinati
         return sums;
     };
     guarding_checkpoint(run, [&] {
-        const RowSums of_b = pass(1, b, [](Index j) { return RowSums::Column{1, probe_row(j)}; });
+        const RowSums of_b = pass(2, b, [](Index j) { return RowSums::Column{1, probe_row(j)}; });
         const RowSums expected = pass(0, a, [&](Index j) {
             const double size = of_b.magnitude_sum(j);
             return RowSums::Column{size, of_b.products(j) * (size > 0 ? 1 / size : 0)};
@@ -91,8 +89,16 @@ Report multiply(Job& job, Matrix& a, Matrix& b, const Destination& c) {
     const Layout layout = c.matrix->layout;
     const InLayout left(layout == Layout::row_major ? b : a, layout);
     const InLayout right(layout == Layout::row_major ? a : b, layout);
-    const Workload workload = multiplication((*left).rows, (*left).columns, (*right).columns, type);
-    multiply_in_run(job, *left, *right, c, workload);
+    std::vector<Block> arrays;
+    for (const Matrix* matrix : {&*left, c.matrix, &*right}) {
+        if (const auto* memory = dynamic_cast<const MemoryMatrix*>(matrix);
+            memory != nullptr && matrix->type == type) {
+            arrays.push_back(memory->block());
+        }
+    }
+    const bool in_place = arrays.size() == 3 && !job.options.checkpoint;
+    const Workload workload = multiplication((*left).rows, (*left).columns, (*right).columns, type, in_place);
+    multiply_in_run(job, *left, *right, c, workload, in_place ? arrays : std::vector<Block>{});
     return job.finish(workload.flops);
 }
 

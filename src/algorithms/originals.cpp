@@ -108,9 +108,7 @@ const Matrix& Originals::source(int operand) const {
     return states_[operand].restaged ? *states_[operand].restaged : *operands_[operand].matrix;
 }
 
-Block Originals::own_rows(int operand, Block block) const {
-    return block.rows_in(Span{0, source(operand).rows}.shifted(operands_[operand].first_row));
-}
+Block Originals::own_rows(int operand, Block block) const { return block.rows_in({0, source(operand).rows}); }
 
 void Originals::restage(Index columns, const fs::path& folder) {
     const auto is_wasteful = [&](Index chunk, Index length) {
@@ -147,13 +145,17 @@ void Originals::read(int operand, Index first, Block into) const {
     complete(operand, into, first);
 }
 
-Block Originals::load_whole(int operand, const char* phase) {
-    const Matrix& matrix = source(operand);
+Block Originals::place_of(int operand) const {
     Index offset = 0;
     for (int earlier = 0; earlier < operand; ++earlier) {
         offset += source(earlier).columns;
     }
-    const Block whole = own_rows(operand, site_->tiles().columns_in({offset, offset + matrix.columns}));
+    return own_rows(operand, site_->tiles().columns_in({offset, offset + source(operand).columns}));
+}
+
+Block Originals::load_whole(int operand, const char* phase) {
+    const Matrix& matrix = source(operand);
+    const Block whole = place_of(operand);
     if (std::exchange(states_[operand].loaded, true)) {
         return whole;
     }
@@ -188,7 +190,7 @@ bool Originals::show(int operand, Block columns, Index first, const Visitor& vis
     return true;
 }
 
-bool Originals::visit(int operand, bool leave_loaded, const char* phase, const Visitor& visitor) {
+bool Originals::visit(int operand, const char* phase, const Visitor& visitor) {
     const Matrix& matrix = source(operand);
     const auto fraction = [&](Index column) {
         return static_cast<double>(column) / static_cast<double>(matrix.columns);
@@ -217,21 +219,23 @@ bool Originals::visit(int operand, bool leave_loaded, const char* phase, const V
         return true;
     }
 
+    // What is quick to read is loaded only as the sweeps need it, beside their work.
     const auto* memory = dynamic_cast<const MemoryMatrix*>(&matrix);
+    const bool in_place = operand == 0 && memory != nullptr && memory->block().data == site_->tiles().data;
+    const bool loads = is_whole() && (!matrix.quick || operands_[operand].filled || in_place);
     const bool as_it_lies = memory != nullptr && matrix.type == tiling_->type() &&
-                            !operands_[operand].filled && operands_[operand].shift.empty() &&
-                            !(leave_loaded && is_whole());
-    const Block whole = as_it_lies ? memory->block() : is_whole() ? load_whole(operand, phase) : Block{};
+                            !operands_[operand].filled && operands_[operand].shift.empty();
+    const Block whole = loads ? load_whole(operand, phase) : as_it_lies ? memory->block() : Block{};
     const Index most = std::max<Index>(strip_bytes / (matrix.rows * size_of(tiling_->type())), 1);
     Index step = round_up(most, matrix.chunk_columns);
-    if (whole.empty() && step > site_->tiles().columns) {
-        const Index room = site_->tiles().columns;
+    const Block spare = is_whole() && whole.empty() ? place_of(operand) : site_->tiles();
+    if (const Index room = spare.columns; whole.empty() && step > room) {
         step = room < matrix.chunk_columns ? room : room / matrix.chunk_columns * matrix.chunk_columns;
     }
     return std::ranges::all_of(split({0, matrix.columns}, whole.empty() ? step : 4 * most), [&](Span span) {
         job_.progress(phase, whole.empty() ? fraction(span.begin) : 0.8 + 0.2 * fraction(span.begin));
-        const Block strip = whole.empty() ? own_rows(operand, site_->tiles().columns_in({0, span.size()}))
-                                          : whole.columns_in(span);
+        const Block strip =
+            whole.empty() ? own_rows(operand, spare.columns_in({0, span.size()})) : whole.columns_in(span);
         if (whole.empty()) {
             read(operand, span.begin, strip);
         }

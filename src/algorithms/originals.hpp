@@ -19,7 +19,6 @@ struct Operand {
     const Matrix* matrix;
     std::optional<Triangle> filled = {}; ///< the only stored triangle that holds its values
     std::span<const Complex> shift = {};
-    Index first_row = 0; ///< of its place in the tiles
 
     /// A square matrix with the job's triangle and shift. Refuses a triangle that is empty opposite a filled
     /// one.
@@ -40,11 +39,10 @@ public:
     /// Copies to `folder` each operand that reading `columns` at a time would decompress many times over.
     void restage(Index columns, const fs::path& folder);
 
-    /// Passes over an operand, and returns whether it came to the end. With `leave_loaded`, resident tiles
-    /// hold it afterwards.
-    bool visit(int operand, bool leave_loaded, const char* phase, const Visitor& visitor);
+    /// Passes over an operand, and returns whether it came to the end. Resident tiles may hold it afterwards.
+    bool visit(int operand, const char* phase, const Visitor& visitor);
     void load(Index tile, Block into) const;
-    bool all_loaded() const { return std::ranges::all_of(states_, &State::loaded); }
+    bool is_loaded(int operand) const { return states_[operand].loaded; }
     /// The resident tiles no longer hold the operands.
     void forget();
 
@@ -64,6 +62,7 @@ private:
     Block own_rows(int operand, Block block) const;
     void complete(int operand, Block columns, Index first) const;
     void read(int operand, Index first, Block into) const;
+    Block place_of(int operand) const;
     Block load_whole(int operand, const char* phase);
     bool show(int operand, Block columns, Index first, const Visitor& visitor);
 

@@ -9,54 +9,65 @@ namespace tileinv {
 
 namespace {
 
-constexpr int columns_at_once = 8;
 /// Rows whose sums stay in a core's cache.
 constexpr Index rows_at_once = 4096;
+/// A thread's rows of a column are too few for the processor's own prefetch.
+constexpr Index rows_a_prefetch = 32;
+constexpr Index cache_line = 64;
 
 template <class T, class Seen>
-TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, double* planes,
-                                   Index stride) {
+TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, double* planes, Index stride,
+                                   Index ahead) {
     std::array<const Real<T>*, columns_at_once> values{};
     std::array<RowSums::Column, columns_at_once> own{};
     for (int j = 0; j < columns_at_once; ++j) {
         values[j] = block.column<Real<T>>(j < block.columns ? j : 0);
         own[j] = j < block.columns ? columns[j] : RowSums::Column{};
     }
+    for (Index begin = 0; begin < block.rows; begin += rows_a_prefetch) {
+        const Index end = std::min(begin + rows_a_prefetch, block.rows);
+        for (int j = 0; j < columns_at_once; ++j) {
+            for (Index row = begin; row < end; row += cache_line / sizeof(T)) {
+                __builtin_prefetch(block.column<T>(j + ahead) + row, 0, 2);
+            }
+        }
 #ifndef __clang__
 #pragma GCC ivdep
 #endif
-    for (Index row = 0; row < block.rows; ++row) {
-        std::array<double, 10> sums{};
+        for (Index row = begin; row < end; ++row) {
+            std::array<double, 10> sums{};
 #pragma GCC unroll 10
-        for (int plane = 0; plane < 10; ++plane) {
-            sums[plane] = planes[plane * stride + row];
-        }
-#pragma GCC unroll 8
-        for (int j = 0; j < columns_at_once; ++j) {
-            const ProbeRow& probes = own[j].probes;
-            const double real = static_cast<Seen>(values[j][is_complex_v<T> ? 2 * row : row]) * own[j].weight;
-            double magnitude = std::abs(real);
-#pragma GCC unroll 8
-            for (int p = 0; p < 8; ++p) {
-                sums[p] += real * probes[p];
+            for (int plane = 0; plane < 10; ++plane) {
+                sums[plane] = planes[plane * stride + row];
             }
-            if constexpr (is_complex_v<T>) {
-                const double imaginary = static_cast<Seen>(values[j][2 * row + 1]) * own[j].weight;
+#pragma GCC unroll 8
+            for (int j = 0; j < columns_at_once; ++j) {
+                const ProbeRow& probes = own[j].probes;
+                const double real =
+                    static_cast<Seen>(values[j][is_complex_v<T> ? 2 * row : row]) * own[j].weight;
+                double magnitude = std::abs(real);
 #pragma GCC unroll 8
                 for (int p = 0; p < 8; ++p) {
-                    sums[p] += imaginary * (p % 2 == 0 ? -probes[p + 1] : probes[p - 1]);
+                    sums[p] += real * probes[p];
                 }
-                // Within 4% of the modulus, and safe from overflow.
-                const double other = std::abs(imaginary);
-                magnitude = 0.96 * (magnitude > other ? magnitude : other) +
-                            0.398 * (magnitude > other ? other : magnitude);
+                if constexpr (is_complex_v<T>) {
+                    const double imaginary = static_cast<Seen>(values[j][2 * row + 1]) * own[j].weight;
+#pragma GCC unroll 8
+                    for (int p = 0; p < 8; ++p) {
+                        sums[p] += imaginary * (p % 2 == 0 ? -probes[p + 1] : probes[p - 1]);
+                    }
+                    // Within 4% of the modulus, and safe from overflow.
+                    const double other = std::abs(imaginary);
+                    magnitude = 0.96 * (magnitude > other ? magnitude : other) +
+                                0.398 * (magnitude > other ? other : magnitude);
+                }
+                sums[8] += magnitude;
+                sums[9] = sums[9] > magnitude ? sums[9] : magnitude;
             }
-            sums[8] += magnitude;
-            sums[9] = sums[9] > magnitude ? sums[9] : magnitude;
-        }
 #pragma GCC unroll 10
-        for (int plane = 0; plane < 10; ++plane) {
-            planes[plane * stride + row] = sums[plane];
+            for (int plane = 0; plane < 10; ++plane) {
+                planes[plane * stride + row] = sums[plane];
+            }
         }
     }
 }
@@ -84,22 +95,30 @@ double squared_distance(const ProbeRow& a, const ProbeRow& b) {
                               [](double x, double y) { return (x - y) * (x - y); });
 }
 
-void RowSums::add(Block columns, Scalar seen_as, const std::function<Column(Index)>& column, int threads) {
-    std::vector<Column> all(columns.columns);
-    for (Index j = 0; j < columns.columns; ++j) {
-        all[j] = column(j);
+void RowSums::add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums, Block columns,
+                          Scalar seen_as, int threads) {
+    std::vector<Column> weights(sums.size() * columns.columns);
+    for (Index index = 0; index < std::ssize(weights); ++index) {
+        weights[index] = sums[index / columns.columns].second(index % columns.columns);
     }
-    const auto kernel = dispatch(columns.type, [&]<class T>(T) {
-        return is_single(seen_as) ? accumulate<T, float> : accumulate<T, Real<T>>;
-    });
-    parallel_spans(threads, rows_, columns.columns * size_of(columns.type), [&](Span own) {
+    parallel_spans(threads, columns.rows, columns.columns * size_of(columns.type), [&](Span own) {
         for (const Span rows : split(own, ceil_div(own.size(), ceil_div(own.size(), rows_at_once)))) {
             for (Index j = 0; j < columns.columns; j += columns_at_once) {
-                kernel(columns(rows, {j, std::min(j + columns_at_once, columns.columns)}), &all[j],
-                       &planes_[rows.begin], stride_);
+                const Block part = columns(rows, {j, std::min(j + columns_at_once, columns.columns)});
+                for (Index index = 0; index < std::ssize(sums); ++index) {
+                    sums[index].first.add_part(part, rows.begin, seen_as,
+                                               &weights[index * columns.columns + j], columns_at_once);
+                }
             }
         }
     });
+}
+
+void RowSums::add_part(Block part, Index first_row, Scalar seen_as, const Column* columns, Index ahead) {
+    const auto kernel = dispatch(part.type, [&]<class T>(T) {
+        return is_single(seen_as) ? accumulate<T, float> : accumulate<T, Real<T>>;
+    });
+    kernel(part, columns, &planes_[first_row], stride_, ahead);
 }
 
 void RowSums::combine(Ranks& ranks) {

@@ -17,6 +17,9 @@ ProbeRow operator*(ProbeRow row, double factor);
 double sum_of_squares(const ProbeRow& row);
 double squared_distance(const ProbeRow& a, const ProbeRow& b);
 
+/// A thread's rows of this many columns stay in its cache.
+constexpr int columns_at_once = 8;
+
 /// Accumulates M W P over the columns of M, for a diagonal W and probes P, with each row's magnitudes in M W.
 class RowSums {
 public:
@@ -25,10 +28,20 @@ public:
         ProbeRow probes;
     };
 
+    using Columns = std::function<Column(Index)>;
+
     explicit RowSums(Index rows) : rows_(rows), stride_(round_up(rows, 8) + 8), planes_(10 * stride_) {}
 
     /// The values count as they would be after rounding to `seen_as`.
-    void add(Block columns, Scalar seen_as, const std::function<Column(Index)>& column, int threads);
+    void add(Block columns, Scalar seen_as, const Columns& column, int threads) {
+        add_to_each({{*this, column}}, columns, seen_as, threads);
+    }
+    /// Reads the columns once for several sums.
+    static void add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums, Block columns,
+                            Scalar seen_as, int threads);
+    /// The same for some rows of up to `columns_at_once`, on the calling thread. Threads may add different
+    /// rows at once. Meanwhile it prefetches the columns that lie `ahead` further on.
+    void add_part(Block part, Index first_row, Scalar seen_as, const Column* columns, Index ahead);
     void combine(Ranks& ranks);
 
     ProbeRow products(Index row) const;

@@ -6,7 +6,6 @@
 #include "runtime/simulation.hpp"
 #include "runtime/starpu_executor.hpp"
 #include "tiles/checksum.hpp"
-#include "tiles/permutation.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -44,8 +43,9 @@ void add_traffic(const Totals& totals, Resources& resources) {
 }
 
 Run::Run(Job& job, Workload workload, const std::vector<Operand>& operands, const Destination& destination,
-         Factors& factors, Block array)
-    : job_(job), factors_(factors), array_(array), delivery_(job, destination), originals_(job, operands) {
+         Factors& factors, std::vector<Block> arrays)
+    : job_(job), factors_(factors), arrays_(std::move(arrays)), delivery_(job, destination),
+      originals_(job, operands) {
     for (const Operand& operand : operands) {
         reader_bytes_ = std::max(reader_bytes_, operand.matrix->buffer_bytes);
     }
@@ -57,7 +57,7 @@ Run::Run(Job& job, Workload workload, const std::vector<Operand>& operands, cons
     reads_files_ = delivery_.has_file() && !is_in_ram(folder_of(delivery_.needs()[0].path));
     workload_.checkpoint = job.options.checkpoint || has_store;
     workload_ = completed(std::move(workload));
-    placement_ = job.place(workload_, delivery_.needs());
+    placement_ = job.place(workload_, delivery_.needs(), 0, true);
     settle();
     delivery_.start_reserving();
     if (plan().stores) {
@@ -74,7 +74,7 @@ Run::~Run() {
 }
 
 Workload Run::completed(Workload workload) const {
-    workload.in_place = array_.data != nullptr;
+    workload.in_place = !arrays_.empty();
     workload.checkpoint = workload_.checkpoint;
     workload.files = reads_files_;
     workload.ram_files = delivery_.has_file() && !reads_files_;
@@ -101,24 +101,38 @@ void Run::settle() {
                     delivery_.scratch_folder().string(), format_bytes(bytes));
             }
         }
-        site_.emplace(plan(), *tiling_, job_.ranks.rank, array_, placement_.gpus);
+        site_.emplace(plan(), *tiling_, job_.ranks.rank, arrays_);
         originals_.attach(plan(), *tiling_, *site_);
         originals_.forget();
         originals_.restage(plan().width, delivery_.scratch_folder());
     });
     if (!plan().is_inline) {
-        starting_ = std::async(std::launch::async, [this] {
-            auto pinning = std::async(std::launch::async, &Site::pin, &*site_);
-            job_.engine()->start(job_.threads, placement_.gpus);
-            pinning.get();
-        });
+        starting_ = job_.beside(
+            [this, first = placement_] { return start(first.complete ? first.complete() : first); });
     }
+}
+
+Placement Run::start(const Placement& placement) {
+    std::future<void> pinning;
+    if (!placement.gpus.empty() && placement.plan.staging_threads == 0) {
+        pinning = std::async(std::launch::async, [&] { site_->pin(*placement.gpus[0], job_.threads); });
+    }
+    job_.engine()->start(job_.threads, placement.gpus);
+    if (pinning.valid()) {
+        pinning.get();
+    }
+    return placement;
 }
 
 void Run::finish_starting() {
     job_.ranks.together([&] {
-        if (starting_.valid()) {
-            starting_.get();
+        const Placement started = starting_.valid() ? starting_.get() : Placement{};
+        if (placement_.complete) {
+            placement_ = started;
+            tiling_.emplace(workload_.shape, plan().width);
+            if (!started.warning.empty()) {
+                job_.notify(started.warning);
+            }
         }
     });
 }
@@ -157,9 +171,9 @@ void Run::replan(const Workload& workload) {
     } else if (changed) {
         // Resident tiles lie side by side, so their width can still change.
         if (plan().resident && !plan().stores && plan().ranks == 1 && !plan().gpus.empty()) {
-            if (Plan other = make_plan(workload_, placement_.machine, choices); other.resident) {
-                placement_.plan = std::move(other);
-            }
+            workload_.settled = true;
+            choices.pinned = plan().staging_threads == 0;
+            placement_.plan = make_plan(workload_, placement_.machine, choices);
         }
         tiling_.emplace(workload_.shape, plan().width);
     }
@@ -173,7 +187,10 @@ void Run::compute(const Workload& workload, Structure structure, const ResultChe
     finish_starting();
     sweeps_ = workload_.sweeps(*tiling_);
     output_checksums_.resize(tiling_->count());
-    delivery_.finish_reserving(plan().resident);
+    delivery_.prepare(plan().resident);
+    if (checkpoints_ || plan().ranks > 1) {
+        delivery_.finish_reserving();
+    }
     if (checkpoints_) {
         checkpoints_->open(sweeps_, *tiling_, plan(), structure);
         job_.report.scratch_bytes =
@@ -200,7 +217,7 @@ void Run::compute(const Workload& workload, Structure structure, const ResultChe
 }
 
 void Run::go_from(Checkpoint from) {
-    job_.ranks.together([&] { site_->open_gpus(); });
+    job_.ranks.together([&] { site_->open_gpus(placement_.gpus); });
     factors_.forget_places();
     check_->start();
     const Span results = sweeps_.back().tiles(*tiling_);
@@ -208,7 +225,12 @@ void Run::go_from(Checkpoint from) {
         from.position = std::clamp(from.position, results.begin, results.end);
         reread_output({results.begin, from.position}, true);
     }
-    const Bindings bindings{*site_, *this, job_.ranks, originals_.all_loaded()};
+    const Bindings bindings{*site_, *this, job_.ranks};
+    const auto submit_to = [&](Executor& executor) {
+        submit_sweeps(sweeps_, from, {plan(), *tiling_, executor, &bindings, [&](int operand) {
+                                          return originals_.is_loaded(operand);
+                                      }});
+    };
     std::optional<BlasThreads> blas_threads;
     if (job_.engine() != nullptr) {
         blas_threads.emplace(plan().blas_threads());
@@ -218,7 +240,7 @@ void Run::go_from(Checkpoint from) {
     if (plan().is_inline) {
         job_.progress("compute", 0);
         InlineExecutor executor;
-        submit_sweeps(sweeps_, from, {plan(), *tiling_, executor, &bindings});
+        submit_to(executor);
         return;
     }
 
@@ -244,7 +266,7 @@ void Run::go_from(Checkpoint from) {
             const auto executor =
                 make_starpu_executor({*job_.engine(), placement_.gpus, plan().cpu_workers(), plan().streams,
                                       plan().ranks > 1, poll, job_.trace()});
-            submit_sweeps(sweeps_, from, {plan(), *tiling_, *executor, &bindings});
+            submit_to(*executor);
             totals = executor->finish();
         });
     }
@@ -307,6 +329,9 @@ void Run::load(Index sweep, Index tile, Block into) {
 }
 
 void Run::deliver(Index tile, Block result) {
+    if (check_->permuted && plan().sorts_early) {
+        sorter_.add((*tiling_)[tile].columns, arrays_[0], factors_.places(), job_.threads);
+    }
     if (delivery_.waits() || (*tiling_)[tile].operand == probes_operand) {
         return;
     }
@@ -322,9 +347,9 @@ void Run::deliver(Index tile, Block result) {
 }
 
 void Run::publish() {
-    if (array_.data != nullptr) {
-        if (check_->permuted) {
-            permute_columns(array_, factors_.places(), job_.threads);
+    if (!arrays_.empty()) {
+        if (check_->permuted && !plan().sorts_early) {
+            permute_columns(arrays_[0], factors_.places(), job_.threads);
         }
     } else if (delivery_.waits()) {
         const Span results = sweeps_.back().tiles(*tiling_);

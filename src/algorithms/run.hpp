@@ -4,6 +4,7 @@
 #include "algorithms/delivery.hpp"
 #include "algorithms/originals.hpp"
 #include "algorithms/sweeps.hpp"
+#include "tiles/permutation.hpp"
 
 namespace tileinv {
 
@@ -18,9 +19,9 @@ struct ResultCheck {
 /// Plans a workload, holds its memory, and takes its sweeps from wherever they were left to their end.
 class Run final : TileIo {
 public:
-    /// `array` is the caller's, if the workload is in place.
+    /// `arrays` are the caller's, if the workload is in place.
     Run(Job& job, Workload workload, const std::vector<Operand>& operands, const Destination& destination,
-        Factors& factors, Block array = {});
+        Factors& factors, std::vector<Block> arrays = {});
     /// A run that failed for lack of resources, or was cancelled, leaves its checkpoint behind.
     ~Run() override;
 
@@ -40,6 +41,7 @@ private:
     const Plan& plan() const { return placement_.plan; }
     Workload completed(Workload workload) const;
     void settle();
+    Placement start(const Placement& placement);
     void finish_starting();
     void replan(const Workload& workload);
     void find_checkpoint();
@@ -57,7 +59,7 @@ private:
 
     Job& job_;
     Factors& factors_;
-    Block array_;
+    std::vector<Block> arrays_;
     Index reader_bytes_ = 0;
     bool reads_files_ = false;
     Delivery delivery_;
@@ -66,12 +68,13 @@ private:
     Placement placement_;
     std::optional<Tiling> tiling_;
     std::optional<Site> site_;
-    std::future<void> starting_;
+    std::future<Placement> starting_;
     bool hashes_ = false;
     std::optional<Checkpoints> checkpoints_;
     Sweeps sweeps_;
     const ResultCheck* check_ = nullptr;
     std::vector<std::uint64_t> output_checksums_;
+    ColumnSorter sorter_;
 };
 
 /// Fills in what a plan says of a job's resources.

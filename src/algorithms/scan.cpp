@@ -5,6 +5,7 @@
 #include "tiles/text.hpp"
 
 #include <atomic>
+#include <barrier>
 #include <bit>
 
 namespace tileinv {
@@ -23,6 +24,12 @@ TILEINV_VECTORIZED double largest_magnitude(const R* values, Index count) {
                                     std::bit_cast<Bits<R>>(values[i]) & std::numeric_limits<Bits<R>>::max());
     }
     return std::bit_cast<R>(largest);
+}
+
+double largest_in(Block block, Index column) {
+    return dispatch(block.type, [&]<class T>(T) {
+        return largest_magnitude(block.column<Real<T>>(column), block.rows * parts_of(block.type));
+    });
 }
 
 /// Σ keyᵢ hash(aᵢ). Times the column's key, it is the same for an entry and its mirror image.
@@ -77,21 +84,20 @@ void require_finite(const Matrix& matrix, Block columns, Index first) {
     }
 }
 
-namespace {
-
-/// A column that single precision leaves as zeros or subnormals is read again as it is stored.
-void require_no_underflow(const Matrix& matrix, Index column) {
-    const Buffer stored(matrix.rows, 1, matrix.type);
-    matrix.read(0, column, stored.block(), 1);
-    const double largest =
-        largest_magnitude(stored.block().column<double>(0), matrix.rows * parts_of(matrix.type));
-    if (largest > 0 && largest < std::numeric_limits<float>::min()) {
-        fail<InputError>("{} holds values too small for single precision, from {} on: use --precision double",
-                         matrix.label, matrix.position(0, column));
+void require_no_underflow(const Matrix& matrix, Block columns, Index first) {
+    constexpr double tiniest = std::numeric_limits<float>::min();
+    for (Index j = 0; j < columns.columns && is_single(columns.type) && !is_single(matrix.type); ++j) {
+        if (largest_in(columns, j) < tiniest) {
+            const Buffer stored(matrix.rows, 1, matrix.type);
+            matrix.read(0, first + j, stored.block(), 1);
+            if (const double largest = largest_in(stored.block(), 0); largest > 0 && largest < tiniest) {
+                fail<InputError>(
+                    "{} holds values too small for single precision, from {} on: use --precision double",
+                    matrix.label, matrix.position(0, first + j));
+            }
+        }
     }
 }
-
-} // namespace
 
 Scan::Scan(const Matrix& matrix, Kind kind)
     : column_scales(matrix.columns), matrix_(matrix), kind_(kind), sums_(matrix.rows),
@@ -101,46 +107,79 @@ Scan::Scan(const Matrix& matrix, Kind kind)
     }
 }
 
+std::uint64_t Scan::asymmetry_of(Block columns, Index first, Span rows) const {
+    std::uint64_t sum = 0;
+    dispatch(columns.type, [&]<class T>(T) {
+        for (Index own = first; own < first + columns.columns; ++own) {
+            const auto* values = columns.column<Real<T>>(own - first);
+            sum +=
+                keys_[own] * (keyed_hash<T>(values, keys_.data(), rows.within({own + 1, columns.rows}), 1) -
+                              keyed_hash<T>(values, keys_.data(), rows.within({0, own}), -1));
+        }
+    });
+    return sum;
+}
+
+double Scan::scale_of(Block columns, Index first, Index j, double largest) const {
+    return scale_for(kind_ == Kind::general ? largest : std::sqrt(std::abs(entry(columns, first + j, j))));
+}
+
+// Each thread has its own rows. They agree on a few columns' scales, and add those columns while they are
+// still cached, so memory is read once.
 bool Scan::add(Block columns, Index first, int threads) {
     complex_ = is_complex(columns.type);
     if (kind_ == Kind::maybe_definite &&
         !may_be_definite(columns.rows_in({first, first + columns.columns}))) {
         return false;
     }
-    std::vector<double> largest(columns.columns);
+    // The bits of magnitudes, which order as they do.
+    std::vector<std::atomic<std::int64_t>> largest(columns.columns);
     std::atomic<std::uint64_t> asymmetry = asymmetry_;
-    parallel_spans(threads, columns.columns, columns.column_bytes(), [&](Span span) {
-        dispatch(columns.type, [&]<class T>(T) {
-            for (Index j = span.begin; j < span.end; ++j) {
-                const auto* values = columns.column<Real<T>>(j);
-                largest[j] = largest_magnitude(values, columns.rows * parts_of(columns.type));
-                if (const Index own = first + j; kind_ == Kind::maybe_definite) {
-                    asymmetry +=
-                        keys_[own] * (keyed_hash<T>(values, keys_.data(), {own + 1, columns.rows}, 1) -
-                                      keyed_hash<T>(values, keys_.data(), {0, own}, -1));
+    const Index sharers = parallel_parts(threads, columns.rows, columns.columns * size_of(columns.type));
+    // A thread's part of a step must outlast the wait for the others.
+    const Index step =
+        round_up(ceil_div(sharers * parallel_grain / 3, columns.column_bytes()), columns_at_once);
+    std::barrier measured(sharers);
+    parallel_for(threads, sharers, [&](Index sharer) {
+        const Span rows{columns.rows * sharer / sharers, columns.rows * (sharer + 1) / sharers};
+        const Block own = columns.rows_in(rows);
+        for (Index begin = 0; begin < columns.columns; begin += step) {
+            const Span some{begin, std::min(begin + step, columns.columns)};
+            for (Index j = some.begin; j < some.end; ++j) {
+                const auto bits = std::bit_cast<std::int64_t>(largest_in(own, j));
+                for (auto seen = largest[j].load();
+                     seen < bits && !largest[j].compare_exchange_weak(seen, bits);) {
                 }
             }
-        });
+            auto arrived = measured.arrive();
+            if (kind_ == Kind::maybe_definite) {
+                asymmetry += asymmetry_of(columns.columns_in(some), first + begin, rows);
+            }
+            measured.wait(std::move(arrived));
+            for (Index j = some.begin; j < some.end; j += columns_at_once) {
+                const Span few{j, std::min(j + columns_at_once, some.end)};
+                std::array<RowSums::Column, columns_at_once> weights{};
+                for (Index k = few.begin; k < few.end; ++k) {
+                    weights.at(k -
+                               j) = {scale_of(columns, first, k, std::bit_cast<double>(largest[k].load())),
+                                     probe_row(first + k)};
+                }
+                sums_.add_part(own.columns_in(few), rows.begin, columns.type, weights.data(), step);
+            }
+        }
     });
     asymmetry_ = static_cast<Index>(asymmetry.load());
     for (Index j = 0; j < columns.columns; ++j) {
-        if (!std::isfinite(largest[j])) {
+        const auto magnitude = std::bit_cast<double>(largest[j].load());
+        if (!std::isfinite(magnitude)) {
             require_finite(matrix_, columns.columns_in({j, j + 1}), first + j);
         }
-        if (is_single(columns.type) && !is_single(matrix_.type) &&
-            largest[j] < std::numeric_limits<float>::min()) {
-            require_no_underflow(matrix_, first + j);
+        if (magnitude < std::numeric_limits<float>::min()) {
+            require_no_underflow(matrix_, columns.columns_in({j, j + 1}), first + j);
         }
-        zero_column_ = largest[j] == 0 ? std::min(zero_column_, first + j) : zero_column_;
-        column_scales[first + j] = scale_for(
-            kind_ == Kind::general ? largest[j] : std::sqrt(std::abs(entry(columns, first + j, j))));
+        zero_column_ = magnitude == 0 ? std::min(zero_column_, first + j) : zero_column_;
+        column_scales[first + j] = scale_of(columns, first, j, magnitude);
     }
-    sums_.add(
-        columns, columns.type,
-        [&](Index j) {
-            return RowSums::Column{column_scales[first + j], probe_row(first + j)};
-        },
-        threads);
     return true;
 }
 

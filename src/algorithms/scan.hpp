@@ -15,6 +15,8 @@ inline double scale_for(double magnitude) {
 
 /// Throws an InputError for the first entry of these whole columns that is not finite. It is slow.
 void require_finite(const Matrix& matrix, Block columns, Index first);
+/// Likewise for a column that single precision leaves as zeros or subnormals, though it is stored larger.
+void require_no_underflow(const Matrix& matrix, Block columns, Index first);
 
 /// One pass over a matrix A. It refuses NaN and Inf, finds power-of-two scales R and C, and multiplies the
 /// scaled matrix R A C by the probes.
@@ -46,6 +48,9 @@ public:
     double relative_asymmetry() const;
 
 private:
+    std::uint64_t asymmetry_of(Block columns, Index first, Span rows) const;
+    double scale_of(Block columns, Index first, Index j, double largest) const;
+
     const Matrix& matrix_;
     Kind kind_;
     bool complex_ = false;

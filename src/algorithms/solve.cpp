@@ -59,18 +59,16 @@ public:
         RowSums of_b(n_);
         RowSums of_probes(n_);
         originals.forget();
-        originals.visit(0, false, "check", [&](Block columns, Index first) {
-            const auto times = [&](RowSums& sums, const std::function<ProbeRow(Index)>& row) {
-                sums.add(
-                    columns, columns.type,
-                    [&](Index j) {
-                        const double scale = scan.column_scales[first + j];
-                        return RowSums::Column{scale, row(first + j) * (1 / scale)};
-                    },
-                    job_.threads);
+        originals.visit(0, "check", [&](Block columns, Index first) {
+            const auto weigh = [&](const std::function<ProbeRow(Index)>& row) {
+                return [&, row](Index j) {
+                    const double scale = scan.column_scales[first + j];
+                    return RowSums::Column{scale, row(first + j) * (1 / scale)};
+                };
             };
-            times(of_b, [&](Index i) { return solution_->products(i); });
-            times(of_probes, [&](Index i) { return row_of(solved_.block(), i); });
+            RowSums::add_to_each({{of_b, weigh([&](Index i) { return solution_->products(i); })},
+                                  {of_probes, weigh([&](Index i) { return row_of(solved_.block(), i); })}},
+                                 columns, columns.type, job_.threads);
             return true;
         });
 
@@ -118,7 +116,7 @@ void solve_in_run(Job& job, const Matrix& a, const Matrix& b, const Destination&
     Originals& originals = run.originals();
     const auto scan_right = [&] {
         Scan& scan = factors.right_scan.emplace(b, Scan::Kind::general);
-        originals.visit(1, true, "scan",
+        originals.visit(1, "scan",
                         [&](Block columns, Index first) { return scan.add(columns, first, job.threads); });
         scan.finish(job.ranks);
     };
@@ -127,8 +125,7 @@ void solve_in_run(Job& job, const Matrix& a, const Matrix& b, const Destination&
                        {.compute =
                             [&](Structure structure) {
                                 check.make_probes();
-                                originals.visit(probes_operand, true, "scan",
-                                                [](Block, Index) { return true; });
+                                originals.visit(probes_operand, "scan", [](Block, Index) { return true; });
                                 run.compute(workload(structure), structure, of_tiles);
                             },
                         .restore =

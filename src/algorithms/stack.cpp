@@ -240,7 +240,7 @@ Report invert_stack(Job& job, const Matrix& matrix, const Destination& destinati
     }
     Delivery delivery(job, destination);
     delivery.start_reserving();
-    delivery.finish_reserving(true);
+    delivery.finish_reserving();
     job.book(&Seconds::start);
 
     Stack stack(job, matrix, *destination.matrix, type);

@@ -63,6 +63,7 @@ Sweeps invert_general(const Tiling& tiles, Factors& factors) {
          .own = [&, n](Index j) { return lu::factor_for_inverse(n, tiles[j].columns, factors.pivots); },
          .apply = apply},
         {.panels = Panels::later,
+         .follows_closely = true,
          .own = [&, n](Index j) { return lu::times_inverse_of_lower(n, tiles[j].columns); },
          .apply = apply,
          .after = unscale(tiles, factors)},
@@ -141,19 +142,25 @@ Sweeps solve_definite(const Tiling& tiles, Factors& factors) {
     };
 }
 
+/// C = Σ A(:, k) B(k, :), for one band of rows after another.
 Sweeps multiply(const Tiling& tiles) {
-    const auto add_product = [&](Index k, Index j) {
-        const Span c = tiles[k].rows;
-        const Span b = tiles[k].columns.shifted(c.end);
-        return Codelet{
-            "gemm", Work{.flops = product_flops(c.end, tiles[j].columns.size(), b.size()), .depth = b.size()},
-            [=](Blas& blas, Block panel, Block tile) {
-                blas.gemm(1, Op::none, panel.rows_in(c), Op::none, tile.rows_in(b), k == 0 ? 0 : 1,
-                          tile.rows_in(c));
-            },
-            c};
-    };
-    return {{.panels = Panels::all, .apply = add_product}};
+    Sweeps sweeps;
+    for (const Span band : split(tiles[0].rows, tiles.band_rows())) {
+        const auto add_product = [&, band](Index k, Index j) {
+            const Span depth = tiles[k].columns;
+            const auto run = [=](Blas& blas, Block a, Block b, Block c) {
+                blas.gemm(1, Op::none, a.rows_in(band), Op::none, b.rows_in(depth), k == 0 ? 0 : 1,
+                          c.rows_in(band));
+            };
+            return Codelet{
+                .name = "gemm",
+                .work = {.flops = product_flops(band.size(), tiles[j].columns.size(), depth.size())},
+                .panel_rows = band,
+                .product = {{run, depth, k == 0}}};
+        };
+        sweeps.push_back({.panels = Panels::all, .apply = add_product});
+    }
+    return sweeps;
 }
 
 } // namespace
@@ -170,6 +177,7 @@ Workload inversion(Index n, Scalar type, Structure structure, Factors& factors, 
     const bool definite = structure == Structure::positive_definite;
     return {.shape = {{{n, n}}, type, definite},
             .flops = product_flops(n, n, n) * flop_weight(type) / (definite ? 2 : 1),
+            .scanned = n * n,
             .sweeps = [=, &factors](const Tiling& tiles) {
                 return definite ? invert_definite(tiles, factors, threads) : invert_general(tiles, factors);
             }};
@@ -180,16 +188,22 @@ Workload solution(Index n, Index columns, Scalar type, Structure structure, Fact
     return {.shape = {{{n, n}, {n, columns}, {n, 8 / parts_of(type)}}, type, definite},
             .flops = (product_flops(n, n, n) / (definite ? 6 : 3) + product_flops(n, n, columns)) *
                      flop_weight(type),
+            .scanned = n * (2 * n + columns),
             .sweeps = [=, &factors](const Tiling& tiles) {
                 return definite ? solve_definite(tiles, factors) : solve_general(tiles, factors);
             }};
 }
 
-Workload multiplication(Index rows, Index depth, Index columns, Scalar type) {
-    return {.shape = {{{rows, depth}, {rows + depth, columns}}, type},
+Workload multiplication(Index rows, Index depth, Index columns, Scalar type, bool in_place) {
+    return {.shape = {.operands = {{rows, depth}, {rows, columns}, {depth, columns}},
+                      .type = type,
+                      .product = true,
+                      .banded = in_place},
             .flops = product_flops(rows, columns, depth) * flop_weight(type),
+            .scanned = depth * (rows + columns),
             .sweeps = multiply,
-            .streams = true};
+            .in_place = in_place,
+            .streams = !in_place};
 }
 
 } // namespace tileinv

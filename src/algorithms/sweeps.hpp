@@ -32,7 +32,7 @@ Workload inversion(Index n, Scalar type, Structure structure, Factors& factors, 
 constexpr int probes_operand = 2;
 Workload solution(Index n, Index columns, Scalar type, Structure structure, Factors& factors);
 
-/// The operands are A, and C stacked on B.
-Workload multiplication(Index rows, Index depth, Index columns, Scalar type);
+/// The operands are A, C and B.
+Workload multiplication(Index rows, Index depth, Index columns, Scalar type, bool in_place);
 
 } // namespace tileinv

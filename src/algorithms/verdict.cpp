@@ -78,8 +78,9 @@ void judge(const Subject& subject, std::span<const Complex> pivots, bool force, 
 }
 
 std::string digits_warning(double residual) {
-    return fmt::format("only about {:.0f} digits of the result hold: its residual is {:.1e}",
-                       std::floor(-std::log10(residual)), residual);
+    const double digits = std::floor(-std::log10(residual));
+    return fmt::format("only about {:.0f} {}: its residual is {:.1e}", digits,
+                       digits == 1 ? "digit of the result holds" : "digits of the result hold", residual);
 }
 
 void add_determinant(const Pivots& pivots, const Scan& scan, Report& report) {

@@ -12,7 +12,7 @@ double other_residual(Job& job, Originals& originals, const Scan& scan) {
     const Index n = std::ssize(scan.row_scales);
     RowSums of_x(n);
     RowSums of_a(n);
-    originals.visit(1, false, "check", [&](Block columns, Index first) {
+    originals.visit(1, "check", [&](Block columns, Index first) {
         of_x.add(
             columns, columns.type,
             [&](Index j) {
@@ -21,7 +21,7 @@ double other_residual(Job& job, Originals& originals, const Scan& scan) {
             job.threads);
         return true;
     });
-    originals.visit(0, false, "check", [&](Block columns, Index first) {
+    originals.visit(0, "check", [&](Block columns, Index first) {
         of_a.add(
             columns, columns.type,
             [&](Index j) {
@@ -44,7 +44,7 @@ void measure(Job& job, const Matrix& a, const Matrix& x, Scalar type) {
                             .reader_bytes = std::max(a.buffer_bytes, x.buffer_bytes)};
     const Plan plan = job.place(workload, {}).plan;
     const Tiling tiling(workload.shape, plan.width);
-    const Site site(plan, tiling, 0, {}, {});
+    const Site site(plan, tiling, 0, {});
     Originals originals(job, {Operand::of(a, job), {&x}});
     originals.attach(plan, tiling, site);
     if (site.tiles().columns <
@@ -54,12 +54,12 @@ void measure(Job& job, const Matrix& a, const Matrix& x, Scalar type) {
     job.book(&Seconds::start);
 
     Scan scan(a, Scan::Kind::general);
-    originals.visit(0, false, "scan",
+    originals.visit(0, "scan",
                     [&](Block columns, Index first) { return scan.add(columns, first, job.threads); });
     scan.finish(job.ranks);
     job.book(&Seconds::scan);
     InverseCheck check(scan);
-    originals.visit(1, false, "check", [&](Block columns, Index first) {
+    originals.visit(1, "check", [&](Block columns, Index first) {
         check.add(
             columns, columns.type, [&](Index j) { return first + j; }, job.threads);
         return true;

@@ -42,7 +42,7 @@ struct Flow {
 };
 
 template <class Leaf>
-void solve(Blas& blas, Side side, Triangular t, Block b, const Leaf& leaf) {
+void solve(Blas& blas, double sign, Side side, Triangular t, Block b, const Leaf& leaf) {
     if (b.empty()) {
         return;
     }
@@ -51,9 +51,9 @@ void solve(Blas& blas, Side side, Triangular t, Block b, const Leaf& leaf) {
         return;
     }
     const Flow flow(side, t, b, leaf_width);
-    solve(blas, side, diagonal_block(t, flow.source), flow.part(flow.source), leaf);
-    flow.feed(blas, -1);
-    solve(blas, side, diagonal_block(t, flow.target), flow.part(flow.target), leaf);
+    solve(blas, sign, side, diagonal_block(t, flow.source), flow.part(flow.source), leaf);
+    flow.feed(blas, -sign);
+    solve(blas, sign, side, diagonal_block(t, flow.target), flow.part(flow.target), leaf);
 }
 
 } // namespace
@@ -81,11 +81,12 @@ void herk(Blas& blas, double alpha, Op op, Block a, Block c) {
 }
 
 void trsm(Blas& blas, Side side, Triangular t, Block b) {
-    solve(blas, side, t, b, [&](Triangular leaf, Block part) { blas.trsm(side, leaf, part); });
+    solve(blas, 1, side, t, b, [&](Triangular leaf, Block part) { blas.trsm(side, leaf, part); });
 }
 
-void substitute(Blas& blas, Side side, Triangular t, Block b) {
-    solve(blas, side, t, b, [&](Triangular inverse, Block part) { blas.trmm(1, side, inverse, part); });
+void substitute(Blas& blas, double sign, Side side, Triangular t, Block b) {
+    solve(blas, sign, side, t, b,
+          [&](Triangular inverse, Block part) { blas.trmm(sign, side, inverse, part); });
 }
 
 void trmm(Blas& blas, double alpha, Side side, Triangular t, Block b) {

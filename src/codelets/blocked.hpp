@@ -16,8 +16,8 @@ inline void add_product(Blas& blas, double alpha, Block a, Block b, Block c) {
 void herk(Blas& blas, double alpha, Op op, Block a, Block c);
 void trsm(Blas& blas, Side side, Triangular t, Block b);
 void trmm(Blas& blas, double alpha, Side side, Triangular t, Block b);
-/// trsm for a triangle whose diagonal blocks of leaf_width are held inverted.
-void substitute(Blas& blas, Side side, Triangular t, Block b);
+/// `sign` times trsm's result, for a triangle whose diagonal blocks of leaf_width are held inverted.
+void substitute(Blas& blas, double sign, Side side, Triangular t, Block b);
 
 /// Overwrites a triangle t with `sign` t⁻¹, by a solve from the right: the only order that keeps the
 /// inverse's residual small.

@@ -9,13 +9,12 @@ namespace {
 /// A product with the rows of a tile from its diagonal down, half of whose diagonal block is zero.
 Work trapezoid_work(Index n, Span diagonal, Index width) {
     return {.flops = product_flops(n - diagonal.begin - diagonal.size() / 2, diagonal.size(), width),
-            .depth = std::max(diagonal.size(), width)};
+            .triangular = product_flops(diagonal.size(), diagonal.size(), width) / 2};
 }
 
 Work own_work(Index n, Span own, Index pivots) {
-    return {.flops = product_flops(n - own.begin - 2 * own.size() / 3, own.size(), own.size()) / 2,
-            .depth = own.size() / 4,
-            .pivots = pivots};
+    const double flops = product_flops(n - own.begin - 2 * own.size() / 3, own.size(), own.size()) / 2;
+    return {.flops = flops, .triangular = flops, .pivots = pivots};
 }
 
 } // namespace
@@ -86,7 +85,7 @@ Codelet mirror_panel(Span other, Span own, int threads) {
             [=](Blas& /*blas*/, Block panel, Block tile) {
                 transpose(panel.rows_in(own), tile.rows_in(other), true, threads);
             },
-            own};
+            own, true};
 }
 
 Codelet mirror_diagonal(Span own, int threads) {

@@ -3,15 +3,16 @@
 #include "codelets/blas.hpp"
 
 #include <functional>
+#include <optional>
 
 namespace tileinv {
 
 /// What the plan needs to know to time a task.
 struct Work {
-    double flops = 0;  ///< in the matrix's type
-    Index depth = 0;   ///< the typical inner dimension of its products
-    Index pivots = 0;  ///< columns that it factors one after another
-    Index entries = 0; ///< that it streams through memory beside its products
+    double flops = 0;      ///< in the matrix's type
+    double triangular = 0; ///< those of them that triangular routines do
+    Index pivots = 0;      ///< columns that it factors one after another
+    Index entries = 0;     ///< that it streams through memory beside its products
 };
 
 /// One task's mathematics. It writes `tile`, and may read `panel`. Both have the whole matrix's rows.
@@ -20,6 +21,16 @@ struct Codelet {
     Work work;
     std::function<void(Blas& blas, Block panel, Block tile)> run;
     Span panel_rows = {}; ///< those that it reads
+    /// Whether it writes only rows above the tile's stored ones, which no GPU holds.
+    bool writes_above = false;
+
+    /// A step of a product, in place of `run`. It writes only the rows that it reads of the panel.
+    struct Product {
+        std::function<void(Blas& blas, Block panel, Block partner, Block tile)> run;
+        Span partner_rows;
+        bool overwrites;
+    };
+    std::optional<Product> product = {};
 };
 
 /// What factoring leaves beside the tiles, for each column.

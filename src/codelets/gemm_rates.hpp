@@ -9,29 +9,16 @@ struct GemmRates {
     double flops = 0;        ///< of its floating-point gemm, a second
     double int8_ops = 0;     ///< 0 if it has no INT8 gemm
     double memory_bytes = 0; ///< a second
+    bool fused_int8 = false; ///< whether that gemm reduces its sums to residues itself
 
-    /// Moduli that well-scaled operands need, times the three real products of a complex one.
-    static constexpr Index int8_planes(Scalar type) {
-        return (is_single(type) ? 7 : 14) * (is_complex(type) ? 3 : 1);
-    }
-
+    Index int8_product_bytes() const { return fused_int8 ? 1 : 4; }
     double native_seconds(Index m, Index n, Index k, Scalar type) const {
         return product_flops(m, n, k) * flop_weight(type) / flops;
     }
-
-    double int8_seconds(Index m, Index n, Index k, Scalar type) const {
-        constexpr double seconds_a_launch = 6e-6;
-        const Index planes = int8_planes(type);
-        const Index converted = (m + n) * k * (2 * size_of(type) + planes);
-        const Index rebuilt = m * n * (2 * size_of(type) + 4 * planes);
-        return static_cast<double>(planes) * (product_flops(m, n, k) / int8_ops + 2 * seconds_a_launch) +
-               static_cast<double>(converted + rebuilt) / memory_bytes;
-    }
-
-    bool int8_is_faster(Index m, Index n, Index k, Scalar type) const {
-        return int8_ops > 0 && int8_seconds(m, n, k, type) < native_seconds(m, n, k, type);
-    }
 };
+
+/// A thread that copies to or from a GPU has two pinned buffers of this size.
+constexpr Index staging_buffer_bytes = Index{5} << 18;
 
 struct GemmFlops {
     double all = 0;

@@ -41,8 +41,9 @@ public:
 
     // These run on its workers.
 
-    /// To or from the host. Returns when the copy is done.
-    virtual void copy(bool upload, Block from, Block to) = 0;
+    /// To or from the host, whose memory is pinned if there are no `staging_threads`. Returns when it is
+    /// done.
+    virtual void copy(bool upload, Block from, Block to, int staging_threads) = 0;
     /// Runs `work` to its end, with `memory` of setup.bytes().
     virtual GemmFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
                               const std::function<void(Blas&)>& work) = 0;

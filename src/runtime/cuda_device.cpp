@@ -1,5 +1,6 @@
 #include "codelets/cuda/batched.hpp"
 #include "codelets/cuda/cuda_blas.hpp"
+#include "codelets/cuda/staged_copy.hpp"
 #include "runtime/cuda_rates.hpp"
 #include "tiles/checksum.hpp"
 
@@ -79,21 +80,21 @@ public:
         on_device(device_, [&] { cuda::invert_members(members); });
     }
 
-    void copy(bool upload, Block from, Block to) override {
+    void copy(bool upload, Block from, Block to, int staging_threads) override {
         cudaStream_t stream = select(most_streams + (upload ? 0 : 1));
-        const Index size = size_of(to.type);
-        check(cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.column_bytes(),
-                                to.columns, cudaMemcpyDefault, stream),
-              "copy a tile");
+        if (staging_threads > 0) {
+            auto& staged = staged_.at(upload ? 0 : 1);
+            if (!staged || staged->threads() != staging_threads) {
+                staged.emplace(device_, staging_threads);
+            }
+            upload ? staged->upload(stream, from, to) : staged->download(stream, from, to);
+            return;
+        }
+        cuda::start_copy(stream, from, to);
         // Sleeping leaves the core to others, but waking takes longer than a short copy.
-        const bool sleeps = to.bytes() > Index{64} << 20;
-        cudaEvent_t created = nullptr;
-        check(
-            cudaEventCreateWithFlags(&created, cudaEventDisableTiming | (sleeps ? cudaEventBlockingSync : 0)),
-            "create an event");
-        const cuda::Owned<cudaEvent_t, cudaEventDestroy> event(created);
-        check(cudaEventRecord(created, stream), "record an event");
-        check(cudaEventSynchronize(created), "copy a tile");
+        const cuda::Event copied = cuda::make_event(to.bytes() > Index{64} << 20 ? cudaEventBlockingSync : 0);
+        check(cudaEventRecord(copied.get(), stream), "record an event");
+        check(cudaEventSynchronize(copied.get()), "copy a tile");
     }
 
     GemmFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
@@ -118,6 +119,7 @@ public:
         std::thread([&] {
             cudaSetDevice(device_);
             blas_ = {};
+            staged_ = {};
             streams_ = {};
         }).join();
     }
@@ -136,6 +138,7 @@ private:
 
     int device_;
     std::array<cuda::Owned<cudaStream_t, cudaStreamDestroy>, most_streams + 2> streams_;
+    std::array<std::optional<cuda::StagedCopy>, 2> staged_;
     std::map<Scalar, Gpu> measured_;
     std::array<std::unique_ptr<cuda::CudaBlas>, most_streams> blas_;
 };

@@ -55,13 +55,15 @@ Gpu measure(Scalar type, Index n) {
     // The bytes of `a` serve as residues.
     constexpr int repeats = 8;
     const Index depth = n * size_of(type);
+    gpu.rates.fused_int8 = has_fused_product();
+    const ResidueProduct product{{n, n, depth}, Scheme::real, 1,     gpu.rates.fused_int8,
+                                 a.data,        a.data,       c.data};
     try {
-        gpu.rates.int8_ops =
-            repeats * product_flops(n, n, depth) / seconds_for(stream, [&] {
-                for (int run = 0; run < repeats; ++run) {
-                    multiply_residues(stream, n, n, depth, a.data, a.data, c.column<std::int32_t>(0));
-                }
-            });
+        gpu.rates.int8_ops = sustained * repeats * product_flops(n, n, depth) / seconds_for(stream, [&] {
+                                 for (int run = 0; run < repeats; ++run) {
+                                     multiply_residues(stream, product);
+                                 }
+                             });
     } catch (const ResourceError&) {
         gpu.rates.int8_ops = 0;
     }
@@ -75,14 +77,6 @@ std::filesystem::path cache_file() {
         return std::filesystem::path(cache) / "tileinv/gpu-rates.json";
     }
     return home != nullptr ? std::filesystem::path(home) / ".cache/tileinv/gpu-rates.json" : "";
-}
-
-int attribute(cudaDeviceAttr which) {
-    int device = 0;
-    int value = 0;
-    check(cudaGetDevice(&device), "name itself");
-    check(cudaDeviceGetAttribute(&value, which, device), "describe itself");
-    return value;
 }
 
 std::string card_name() {

@@ -1,5 +1,7 @@
 #include "runtime/fit.hpp"
 
+#include "codelets/int8_plan.hpp"
+
 #include <numeric>
 
 namespace tileinv {
@@ -14,6 +16,11 @@ constexpr Index library_bytes_a_stream = 168 * mib;
 constexpr Index loaded_kernel_bytes = 24 * mib;
 /// The GPU maps each 4 KiB of pinned host memory with 8 bytes of its own.
 constexpr Index pinned_bytes_a_table_byte = 512;
+/// Narrower products lose more by converting Strassen's sums than they save.
+constexpr Index narrowest_strassen = 5120;
+constexpr Index shortest_early_sort = 30000;
+/// These nearly fill PCIe 5.
+constexpr int most_staging_threads = 8;
 
 /// Deals tiles out so that each device's count stays closest to its share.
 std::vector<int> deal(Index tiles, const Machine& machine, double cpu_share) {
@@ -48,12 +55,13 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
     plan.guest_slots = plan.ranks > 1 ? 3 : 0;
     plan.host_bytes =
         vector_bytes_a_row * shape.height() + plan.guest_slots * slot_bytes + workload.reader_bytes +
+        4 * staging_buffer_bytes * plan.staging_threads * std::ssize(plan.gpus) +
         (cpu_computes ? std::min<Index>(plan.cpu_workers(), tiles) * workspace_entries(plan.width) * size
                       : 0);
     const Index resident_bytes = workload.in_place ? 0 : all_bytes;
     plan.resident = !workload.streams && plan.host_bytes + resident_bytes <= machine.host_memory;
     const Index room = machine.host_memory - plan.host_bytes - (plan.resident ? resident_bytes : 0);
-    if (room < 0 || (!plan.resident && workload.in_place)) {
+    if (room < 0 || (!plan.resident && (workload.in_place || workload.settled))) {
         return false;
     }
     const Index reader_room = plan.resident ? room : room / 16;
@@ -77,66 +85,95 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
     if (plan.host_slots == tiles) {
         return true;
     }
-    if (plan.host_slots < 2) {
+    const Index slots_a_tile = shape.product ? 2 : 1;
+    if (plan.host_slots <= slots_a_tile) {
         return false;
     }
     // The panels are read once for each group. A third of the budget may go to batches and their prefetch.
     const Index fewest_groups = ceil_div(tiles, plan.host_slots - (plan.host_slots >= 6 ? 2 : 1));
     const Index most_groups = ceil_div(3 * all_bytes, 2 * machine.host_memory);
-    plan.host_group =
-        ceil_div(tiles, candidate.long_batches ? std::max(fewest_groups, most_groups) : fewest_groups);
-    plan.batch = std::max<Index>((plan.host_slots - plan.host_group) / 2, 1);
+    const Index groups = candidate.long_batches ? std::max(fewest_groups, most_groups) : fewest_groups;
+    plan.host_group = std::max<Index>(ceil_div(tiles, groups) / slots_a_tile, 1);
+    plan.batch = std::max<Index>((plan.host_slots - plan.host_group * slots_a_tile) / 2, 1);
     return true;
 }
 
-/// Residues of `rows` x `columns` blocks of a product that is one tile deep, with one modulus to spare.
-Index int8_bytes(const Plan& plan, const Shape& shape, Index rows, Index columns) {
-    const Index depth = round_up(std::max(plan.width, leaf_width), 128);
-    rows = std::min(rows, round_up(shape.height(), 32));
-    columns = std::min(columns, round_up(plan.width, 256));
-    const Index planes = GemmRates::int8_planes(shape.type) + (is_complex(shape.type) ? 3 : 1);
-    return planes * (std::min<Index>(depth, 16384) * (rows + columns) + 4 * rows * columns) +
-           16 * shape.height() + mib;
+/// A stream's setup, with INT8 blocks of up to `rows` x `columns` for a product that is one tile deep.
+StreamSetup stream_setup(const Shape& shape, const Gpu& gpu, const Candidate& candidate, Index rows,
+                         Index columns, bool strassen) {
+    const ProductShape block{std::min(rows, shape.height()), std::min(columns, candidate.width),
+                             std::clamp(candidate.width, leaf_width, deepest_int8_product)};
+    const Index norms_bytes = 16 * shape.height() + mib;
+    return {.height = shape.height(),
+            .width = candidate.width,
+            .type = shape.type,
+            .gemm = candidate.gemm,
+            .int8_bytes = candidate.gemm == Gemm::native
+                              ? 0
+                              : int8_bytes_for(gpu.rates, block, shape.type, strassen) + norms_bytes,
+            .rates = gpu.rates};
 }
 
 bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candidate& candidate) {
     const Shape& shape = workload.shape;
-    StreamSetup setup{.height = shape.height(),
-                      .width = plan.width,
-                      .type = shape.type,
-                      .gemm = candidate.gemm,
-                      .int8_bytes = candidate.gemm == Gemm::native ? 0 : int8_bytes(plan, shape, 1024, 4096),
-                      .rates = gpu.rates};
-    const Index pinned =
-        workload.in_place ? shape.height() * shape.columns() * size_of(shape.type) : plan.host_bytes;
+    const Index size = size_of(shape.type);
+    const auto slot_bytes = [&](Index rows) {
+        return round_up(device_stride(rows) * plan.width * size, StreamSetup::alignment);
+    };
+    plan.gpu_slot_bytes = slot_bytes(shape.band_rows(plan.width));
+    plan.gpu_piece_bytes = shape.product ? slot_bytes(std::min(plan.width, shape.operands[0].columns)) : 0;
+
+    const bool strassen = plan.width >= narrowest_strassen;
+    StreamSetup setup = candidate.roomy_gemm ? stream_setup(shape, gpu, candidate, 2048, 8192, strassen)
+                                             : stream_setup(shape, gpu, candidate, 1024, 4096, false);
+    const Index pinned = !candidate.pinned   ? 0
+                         : workload.in_place ? shape.height() * shape.columns() * size
+                                             : plan.host_bytes;
     const Index fixed =
         plan.streams * library_bytes_a_stream + loaded_kernel_bytes + pinned / pinned_bytes_a_table_byte;
-    const Index slot_bytes = plan.gpu_slot_bytes =
-        round_up(device_stride(shape.height()) * plan.width * size_of(shape.type), StreamSetup::alignment);
+    const Index room = gpu.memory - fixed - plan.streams * setup.bytes();
 
-    const Index tiles = shape.tiles(plan.width);
+    const Tiling tiling(shape, plan.width);
+    const Index tiles = tiling.others().end;
     const Index owned = std::ranges::count(plan.owners, static_cast<int>(plan.gpus.size()));
     const Index useful = std::min(tiles, owned + 3);
-    const Index slots = std::min((gpu.memory - fixed - plan.streams * setup.bytes()) / slot_bytes, useful);
+    const Index packed_bytes = round_up(packed_offset(tiling, tiles), StreamSetup::alignment);
+    const bool packed = !shape.product && useful == tiles && packed_bytes <= room;
+    // Each tile of a group needs a piece, and so does the next task.
+    const Index slots =
+        packed
+            ? tiles
+            : std::min((room + plan.gpu_piece_bytes) / (plan.gpu_slot_bytes + plan.gpu_piece_bytes), useful);
     if (slots < std::min<Index>(tiles, 2)) {
         return false;
     }
-    if (candidate.gemm != Gemm::native) {
-        const Index left = (gpu.memory - fixed - slots * slot_bytes) / plan.streams - setup.bytes();
-        setup.int8_bytes =
-            std::min(setup.spare_bytes() + left / StreamSetup::alignment * StreamSetup::alignment,
-                     int8_bytes(plan, shape, 4096, 8192));
-    }
+    const Index pieces = shape.product ? slots - 1 : 0;
+    const Index slots_bytes = packed ? packed_bytes : slots * plan.gpu_slot_bytes;
+    const Index used = slots_bytes + pieces * plan.gpu_piece_bytes;
+    const Index left = (room - used) / plan.streams / StreamSetup::alignment * StreamSetup::alignment;
+    setup.int8_bytes = std::min(setup.spare_bytes() + left,
+                                stream_setup(shape, gpu, candidate, 4096, 16384, strassen).int8_bytes);
     // One panel is in use while the next arrives.
     const Index for_panels = slots >= 4 ? 2 : 1;
     plan.gpus.push_back({.slots = slots,
                          .group = slots == tiles ? slots : slots - for_panels,
+                         .pieces = pieces,
+                         .packed = packed,
+                         .slots_bytes = slots_bytes,
                          .setup = setup,
-                         .bytes = fixed + slots * slot_bytes + plan.streams * setup.bytes()});
+                         .bytes = fixed + used + plan.streams * setup.bytes()});
     return true;
 }
 
 } // namespace
+
+Index packed_offset(const Tiling& tiling, Index tile) {
+    Index entries = 0;
+    for (Index earlier = 0; earlier < tile; ++earlier) {
+        entries += packed_rows(tiling[earlier]).size() * tiling[earlier].columns.size();
+    }
+    return entries * size_of(tiling.type());
+}
 
 std::optional<Plan> fit(const Workload& workload, const Machine& machine, const Candidate& candidate) {
     Plan plan;
@@ -145,6 +182,9 @@ std::optional<Plan> fit(const Workload& workload, const Machine& machine, const 
     plan.cpus = machine.cpus;
     plan.is_inline = candidate.is_inline;
     plan.streams = candidate.streams;
+    if (const auto gpus = static_cast<int>(machine.gpus.size()); gpus > 0 && !candidate.pinned) {
+        plan.staging_threads = std::clamp(machine.cpus / gpus / 2, 1, most_staging_threads);
+    }
     plan.owners = deal(ceil_div(workload.shape.tiles(plan.width), plan.ranks), machine, candidate.cpu_share);
     plan.gpus.resize(machine.gpus.size()); // for cpu_workers()
     if (!fit_host(plan, workload, machine, candidate)) {
@@ -156,13 +196,15 @@ std::optional<Plan> fit(const Workload& workload, const Machine& machine, const 
             return std::nullopt;
         }
     }
-    // Copying panels from the caller's memory again for each group beats pinning room for them all.
-    if (workload.streams && !workload.files && plan.gpus.size() == 1 && candidate.cpu_share == 0 &&
-        plan.host_slots > plan.gpus[0].group + 3) {
+    // That moves some columns twice, which is free only while a GPU still has work.
+    plan.sorts_early = workload.in_place && !plan.gpus.empty() &&
+                       (!plan.gpus[0].packed || workload.shape.height() >= shortest_early_sort);
+    // Converting panels from the caller's memory again for each group beats making room for them all.
+    if (const Index enough = plan.gpus.size() == 1 ? 2 * plan.gpus[0].group + 3 : plan.host_slots;
+        workload.shape.product && !workload.files && candidate.cpu_share == 0 && plan.host_slots > enough) {
         plan.host_group = plan.gpus[0].group;
-        const Index dropped = plan.host_slots - (plan.host_group + 3);
-        plan.host_slots -= dropped;
-        plan.host_bytes -= dropped * workload.shape.height() * plan.width * size_of(workload.shape.type);
+        plan.host_bytes -= (std::exchange(plan.host_slots, enough) - enough) * workload.shape.height() *
+                           plan.width * size_of(workload.shape.type);
     }
     return plan;
 }

@@ -12,6 +12,8 @@ struct Candidate {
     double cpu_share = 0;
     bool is_inline = false;
     bool long_batches = false; ///< when spilling, trade disk reads for fewer passes through the GPUs
+    bool roomy_gemm = false;   ///< give up slots for the INT8 gemm's best blocks
+    bool pinned = false;
 };
 
 std::optional<Plan> fit(const Workload& workload, const Machine& machine, const Candidate& candidate);

@@ -4,12 +4,15 @@
 #include "runtime/simulation.hpp"
 #include "tiles/text.hpp"
 
+#include <bit>
+
 namespace tileinv {
 
 namespace {
 
 constexpr Index mib = Index{1} << 20;
 constexpr Index narrowest_width = 8;
+constexpr Index most_simulated_tiles = 1024;
 
 /// Widths to try, widest first. Each is evened out so that the last tile is no sliver.
 std::vector<Index> widths_for(const Shape& shape, const Choices& choices,
@@ -20,7 +23,9 @@ std::vector<Index> widths_for(const Shape& shape, const Choices& choices,
     }
     std::vector<Index> widths;
     for (const Index width : wanted) {
-        const Index unit = std::clamp<Index>(width / 8, narrowest_width, 128);
+        const Index unit =
+            width >= 5120 ? 512
+                          : std::clamp<Index>(std::bit_floor<std::uint64_t>(width / 4), narrowest_width, 256);
         const Index even =
             std::min(round_up(ceil_div(columns, ceil_div(columns, width)), unit), shape.widest());
         const Index allowed = std::max(width >= 8 * columns ? std::min(width, shape.widest()) : even,
@@ -57,62 +62,105 @@ std::optional<Plan> plan_for_cpus(const Workload& workload, const Machine& machi
     return best;
 }
 
-std::vector<Candidate> gpu_candidates(const Machine& machine, const Choices& choices, const Shape& shape,
-                                      Index width) {
-    const GemmRates& rates = machine.gpus[0].rates;
-    std::vector<Gemm> gemms{choices.gemm == Gemm::int8 ? Gemm::int8 : Gemm::native};
-    if (choices.gemm == Gemm::automatic && rates.int8_is_faster(shape.height(), width, width, shape.type)) {
-        gemms.push_back(Gemm::automatic);
+using Change = std::function<void(Candidate&)>;
+
+/// What else may be tried at any width.
+std::vector<Change> changes_for(const Machine& machine, const Choices& choices) {
+    std::vector<Change> changes{[](Candidate& it) { it.streams = most_streams + 1 - it.streams; },
+                                [](Candidate& it) { it.roomy_gemm = !it.roomy_gemm; },
+                                [](Candidate& it) { it.long_batches = !it.long_batches; }};
+    if (choices.gemm == Gemm::automatic) {
+        changes.emplace_back(
+            [](Candidate& it) { it.gemm = it.gemm == Gemm::native ? Gemm::automatic : Gemm::native; });
     }
-    std::vector<double> shares{choices.cpu_share.value_or(0)};
+    if (!choices.pinned) {
+        changes.emplace_back([](Candidate& it) { it.pinned = !it.pinned; });
+    }
     const double cpu_flops = machine.cpu_flops * machine.cpus;
-    const double fair = cpu_flops / (cpu_flops + rates.flops * static_cast<double>(machine.gpus.size()));
-    if (!choices.cpu_share && fair > 0.05) {
-        shares.insert(shares.end(), {0.4 * fair, 0.8 * fair});
-    }
-    std::vector<Candidate> candidates;
-    for (const Gemm gemm : gemms) {
-        for (const double share : shares) {
-            for (const int streams : {most_streams, 1}) {
-                for (const bool long_batches : {false, true}) {
-                    candidates.push_back({width, gemm, streams, share, false, long_batches});
-                }
-            }
+    const double fair =
+        cpu_flops / (cpu_flops + machine.gpus[0].rates.flops * static_cast<double>(machine.gpus.size()));
+    for (const double share : {0.0, 0.4 * fair, 0.8 * fair}) {
+        if (!choices.cpu_share && fair > 0.05) {
+            changes.emplace_back([share](Candidate& it) { it.cpu_share = share; });
         }
     }
-    return candidates;
+    return changes;
 }
 
-/// Simulates each candidate. Narrow tiles take long to simulate, and win only if wider ones hardly fit.
+/// What needs the least memory at a width.
+Candidate leanest(Index width, const Choices& choices, bool pinned) {
+    return {.width = width,
+            .gemm = choices.gemm == Gemm::int8 ? Gemm::int8 : Gemm::native,
+            .cpu_share = choices.cpu_share.value_or(0),
+            .pinned = choices.pinned.value_or(pinned)};
+}
+
+struct Trial {
+    Candidate candidate;
+    std::optional<Plan> plan;
+    double seconds = INFINITY;
+};
+
+/// Starts from `first`, and keeps each change that the simulation finds faster.
+Trial best_from(Candidate first, double to_beat, const Workload& workload, const Machine& machine,
+                const Choices& choices) {
+    Trial best{first};
+    const auto attempt = [&](const Candidate& candidate) {
+        auto plan = fit(workload, machine, candidate);
+        if (!plan || (best.plan && candidate.long_batches && plan->resident)) {
+            return;
+        }
+        const bool too_long = workload.shape.tiles(candidate.width) > most_simulated_tiles;
+        const double seconds = too_long ? 1e300 : simulate(workload, machine, *plan).seconds;
+        if (seconds < best.seconds) {
+            best = {candidate, std::move(plan), seconds};
+        }
+    };
+    attempt(first);
+    for (const bool pinned : {false, true}) {
+        if (!best.plan) {
+            attempt(leanest(first.width, choices, pinned));
+        }
+    }
+    // With room for all tiles, what was best at the last width is nearly so at this one.
+    if (!best.plan || (best.plan->gpus[0].packed && best.seconds > to_beat)) {
+        return best;
+    }
+    for (const Change& change : changes_for(machine, choices)) {
+        Candidate changed = best.candidate;
+        change(changed);
+        attempt(changed);
+    }
+    return best;
+}
+
+/// Narrow tiles take long to simulate, and win only if wider ones hardly fit.
 std::optional<Plan> plan_for_gpus(const Workload& workload, const Machine& machine, const Choices& choices) {
-    std::optional<Plan> best;
-    double best_seconds = INFINITY;
+    Trial best{{.gemm = choices.gemm,
+                .streams = most_streams,
+                .cpu_share = choices.cpu_share.value_or(0),
+                .pinned = choices.pinned.value_or(false)}};
     int widths_since_best = 0;
     for (const Index width :
          widths_for(workload.shape, choices,
-                    {16384, 12288, 8192, 6144, 4096, 3072, 2048, 1536, 1024, 768, 512, 256, 128, 32, 8})) {
-        if (best && (++widths_since_best > (workload.shape.tiles(width) > 100 ? 1 : 3) ||
-                     workload.shape.tiles(width) > 2048)) {
+                    {16384, 14336, 12288, 10240, 8192, 7168, 6144, 5120, 4096, 3584, 3072, 2560,
+                     2048,  1792,  1536,  1280,  1024, 768,  512,  256,  128,  32,   8})) {
+        const Index tiles = workload.shape.tiles(width);
+        if (best.plan && (widths_since_best >= (tiles > 100 ? 2 : 5) || tiles > most_simulated_tiles)) {
             break;
         }
-        for (const Candidate& candidate : gpu_candidates(machine, choices, workload.shape, width)) {
-            auto plan = fit(workload, machine, candidate);
-            if (!plan || (candidate.long_batches && plan->resident)) {
-                continue;
-            }
-            if (workload.shape.tiles(width) > 2048) {
-                return plan;
-            }
-            const double seconds = simulate(workload, machine, *plan).seconds;
-            // Narrower tiles have costs that the simulation leaves out, so they must win clearly.
-            if (seconds < (best && best->width == width ? 1 : 0.98) * best_seconds) {
-                best = plan;
-                best_seconds = seconds;
-                widths_since_best = 0;
-            }
+        Candidate first = best.candidate;
+        first.width = width;
+        Trial trial = best_from(first, best.seconds, workload, machine, choices);
+        // While a GPU holds only a few tiles, their count matters more than their width.
+        widths_since_best += trial.plan && trial.plan->gpus[0].slots >= std::min<Index>(tiles, 5) ? 1 : 0;
+        // Narrower tiles have costs that the simulation leaves out, so they must win clearly.
+        if (trial.seconds < 0.99 * best.seconds) {
+            best = std::move(trial);
+            widths_since_best = 0;
         }
     }
-    return best;
+    return best.plan;
 }
 
 /// The fewest MiB at which `fits` holds.
@@ -127,14 +175,13 @@ Index smallest_mib(const std::function<bool(Index bytes)>& fits) {
 }
 
 [[noreturn]] void refuse(const Workload& workload, const Machine& machine, const Choices& choices) {
-    const Candidate leanest{.width = widths_for(workload.shape, choices, {narrowest_width})[0],
-                            .gemm = choices.gemm == Gemm::int8 ? Gemm::int8 : Gemm::native,
-                            .cpu_share = choices.cpu_share.value_or(0)};
+    const Index width = widths_for(workload.shape, choices, {narrowest_width})[0];
     const auto fits = [&](Index host_memory, Index gpu_memory) {
         Machine other = machine;
         other.host_memory = host_memory;
         std::ranges::for_each(other.gpus, [&](Gpu& gpu) { gpu.memory = gpu_memory; });
-        return fit(workload, other, leanest).has_value();
+        return fit(workload, other, leanest(width, choices, false)) ||
+               fit(workload, other, leanest(width, choices, true));
     };
     constexpr Index plenty = Index{1} << 60;
     const std::string tiles = choices.width ? fmt::format(" with tiles of {} columns", *choices.width) : "";

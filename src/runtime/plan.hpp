@@ -24,9 +24,11 @@ struct Machine {
 
 struct Workload {
     Shape shape;
-    double flops = 0; ///< real ones
+    double flops = 0;  ///< real ones
+    Index scanned = 0; ///< entries that are read outside the sweeps
     std::function<Sweeps(const Tiling&)> sweeps;
-    bool in_place = false;   ///< the caller's array holds all the tiles
+    bool in_place = false;   ///< the caller's arrays hold all the tiles
+    bool settled = false;    ///< the tiles already have fixed places in host memory
     bool streams = false;    ///< tiles are loaded as they are needed, even if all would fit
     bool checkpoint = false; ///< sweeps are kept in the scratch store, even if they would fit
     bool files = false;      ///< the operands and the result are on disk
@@ -34,11 +36,12 @@ struct Workload {
     Index reader_bytes = 0;  ///< that each reading thread needs
 };
 
-/// What the user has fixed.
+/// What the user, or an earlier plan, has fixed.
 struct Choices {
     std::optional<Index> width;
     std::optional<double> cpu_share;
     Gemm gemm = Gemm::automatic;
+    std::optional<bool> pinned = {};
 };
 
 struct Plan {
@@ -49,7 +52,8 @@ struct Plan {
     /// The device that writes each of a rank's tiles. Tile j belongs to rank j % ranks.
     std::vector<int> owners;
 
-    bool resident = true; ///< every tile has a fixed place in host memory
+    bool resident = true;     ///< every tile has a fixed place in host memory
+    bool sorts_early = false; ///< in place, columns go to their places as their tiles finish
     bool stores = false;
     Index host_slots = 0;  ///< if not resident
     Index guest_slots = 0; ///< for other ranks' panels
@@ -58,15 +62,22 @@ struct Plan {
     Index host_bytes = 0;
     int readers = 1;
 
+    /// A GPU's memory holds its slots, then its pieces, then its streams' setups.
     struct Device {
         Index slots;
         Index group;
+        Index pieces; ///< square slots for a product's partners
+        bool packed;  ///< each tile has a slot of its own, of just its size
+        Index slots_bytes;
         StreamSetup setup;
         Index bytes; ///< with the libraries' own
     };
     std::vector<Device> gpus;
     Index gpu_slot_bytes = 0;
+    Index gpu_piece_bytes = 0;
     int streams = 1;
+    /// For each GPU and direction. With none, host memory is pinned instead.
+    int staging_threads = 0;
 
     int rank_of(Index tile) const { return static_cast<int>(tile % ranks); }
     int owner_of(Index tile) const { return owners[tile / ranks]; }
@@ -77,6 +88,13 @@ struct Plan {
 
 /// Rows between a GPU slot's columns. cuBLAS is 40% faster on aligned ones.
 constexpr Index device_stride(Index height) { return round_up(height, 16); }
+
+/// The rows of a packed slot.
+inline Span packed_rows(const Tile& tile) {
+    return {tile.rows.begin / 16 * 16, device_stride(tile.rows.end)};
+}
+/// Where a tile's packed slot starts, in bytes. `tiling.count()` gives the end of the last.
+Index packed_offset(const Tiling& tiling, Index tile);
 
 /// A job has at most this many tiles, since its tasks grow with their square.
 constexpr Index most_tiles = 16384;

@@ -15,13 +15,16 @@ Residency::Residency(const ScheduleContext& context, std::vector<Index> versions
                               : SlotCache(Slot::Kind::pooled, host, plan_.host_slots, next_token_),
                           SlotCache(Slot::Kind::guest, host, plan_.guest_slots, next_token_),
                           {},
+                          {},
                           next_token_++,
                           next_token_++});
         for (int device = 0; device < std::ssize(plan_.gpus); ++device) {
             nodes_.back().gpus.emplace_back(Slot::Kind::gpu, device, plan_.gpus[device].slots, next_token_);
+            nodes_.back().gpu_pieces.emplace_back(Slot::Kind::gpu_piece, device, plan_.gpus[device].pieces,
+                                                  next_token_);
         }
         for (Index tile = rank; plan_.resident && tile < tiling_.count(); tile += plan_.ranks) {
-            const bool loaded = (bindings_ == nullptr || bindings_->loaded) && versions_[tile] == original;
+            const bool loaded = context.loaded(tiling_[tile].operand) && versions_[tile] == original;
             nodes_.back().tiles.claim(tile).rows = loaded ? tiling_[tile].rows : Span{};
         }
     }
@@ -31,8 +34,6 @@ void Residency::submit(Task task) {
     if (task.device != host) {
         task.uses.back() = {gpus_in_use, false};
     }
-    task.urgency = urgency_.value_or(submitted_);
-    ++submitted_;
     executor_.submit(std::move(task));
 }
 
@@ -45,8 +46,8 @@ SlotCache::Entry& Residency::on_host(int rank, Index tile) {
         return *node(rank).guests.find(tile);
     }
     SlotCache::Entry& entry = node(rank).tiles.claim(tile);
-    if (entry.rows.empty()) {
-        entry.rows = tiling_[tile].rows;
+    const bool starts_blank = tiling_.partner(tile) >= 0;
+    if (std::exchange(entry.rows, tiling_[tile].rows).empty() && !starts_blank) {
         submit({"load",
                 Lane::read,
                 rank,
@@ -64,15 +65,19 @@ SlotCache::Entry& Residency::on_host(int rank, Index tile) {
     return entry;
 }
 
-SlotCache::Entry& Residency::on_gpu(int rank, int device, Index tile, Span rows) {
+SlotCache::Entry& Residency::on_gpu(int rank, int device, Index tile, Span rows, bool overwritten) {
     SlotCache::Entry& entry = node(rank).gpus[device].claim(tile, [&](Index leaving) {
         if (rank == plan_.rank_of(leaving) && newest_[leaving] == device) {
             flush(leaving);
         }
     });
     if (entry.rows.empty() || !entry.rows.contains(rows)) {
-        copy(Lane::upload, rank, tile, rows, on_host(rank, tile).slot, entry.slot);
+        const Slot home = on_host(rank, tile).slot;
         entry.rows = rows;
+        entry.slot.first_row = rows.begin / tiling_.band_rows() * tiling_.band_rows();
+        if (!overwritten) {
+            copy(rank, tile, rows, home, entry.slot);
+        }
     }
     return entry;
 }
@@ -80,61 +85,95 @@ SlotCache::Entry& Residency::on_gpu(int rank, int device, Index tile, Span rows)
 void Residency::flush(Index tile) {
     if (const int device = std::exchange(newest_[tile], host); device != host) {
         Node& owner = node(plan_.rank_of(tile));
-        copy(Lane::download, plan_.rank_of(tile), tile, tiling_[tile].rows,
-             owner.gpus[device].find(tile)->slot, owner.tiles.find(tile)->slot);
+        const SlotCache::Entry& newest = *owner.gpus[device].find(tile);
+        copy(plan_.rank_of(tile), tile, newest.rows, newest.slot, owner.tiles.find(tile)->slot);
     }
 }
 
-void Residency::copy(Lane lane, int rank, Index tile, Span rows, Slot from, Slot to) {
-    const int device = std::max(from.device, to.device);
-    submit({lane == Lane::upload ? "upload" : "download",
-            lane,
+void Residency::copy(int rank, Index tile, Span rows, Slot from, Slot to) {
+    const bool upload = from.device == host;
+    submit({upload ? "upload" : "download",
+            upload ? Lane::upload : Lane::download,
             rank,
-            device,
+            std::max(from.device, to.device),
             tile,
             {Use{from.token, false}, Use{to.token, true}},
-            [=, run = bindings_](Worker) {
-                run->site.gpu(device).copy(lane == Lane::upload, run->site.block(from, tile).rows_in(rows),
-                                           run->site.block(to, tile).rows_in(rows));
-            },
+            [=, run = bindings_](Worker) { run->site.copy(from, to, tile, rows); },
             {},
             bytes_of(tile, rows)});
 }
 
-void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
+Slot Residency::written_slot(const Codelet& codelet, int device, Index tile) {
     const int rank = plan_.rank_of(tile);
     Node& here = node(rank);
+    SlotCache::Entry* home = here.tiles.find(tile);
+    // A resident tile's rows above are written while a GPU still works on its others.
+    if (codelet.writes_above && plan_.resident) {
+        Slot slot = home->slot;
+        slot.token = -1;
+        return slot;
+    }
     // The host slot is held too, for the tile to come back to.
-    if (SlotCache::Entry* home = here.tiles.find(tile); home != nullptr) {
-        home->held = true;
-    } else {
-        on_host(rank, tile).held = true;
-    }
+    (home != nullptr ? *home : on_host(rank, tile)).held = true;
     SlotCache::Entry& written =
-        device == host ? on_host(rank, tile) : on_gpu(rank, device, tile, tiling_[tile].rows);
+        device == host    ? on_host(rank, tile)
+        : codelet.product ? on_gpu(rank, device, tile, codelet.panel_rows, codelet.product->overwrites)
+                          : on_gpu(rank, device, tile, tiling_[tile].rows);
     written.held = true;
-    std::optional<Slot> read;
-    if (panel >= 0) {
-        read = (device == host ? on_host(rank, panel) : on_gpu(rank, device, panel, codelet.panel_rows)).slot;
-    }
     for (int other = 0; other < std::ssize(here.gpus); ++other) {
         if (other != device) {
             here.gpus[other].invalidate(tile);
         }
     }
     newest_[tile] = device;
-    submit({codelet.name,
-            Lane::compute,
-            rank,
-            device,
-            tile,
-            {Use{written.slot.token, true}, Use{read ? read->token : -1, false}},
-            [=, run = bindings_, slot = written.slot, work = std::move(codelet.run)](Worker worker) {
-                run->site.compute(device, worker, [&](Blas& blas) {
-                    work(blas, read ? run->site.block(*read, panel) : Block{}, run->site.block(slot, tile));
-                });
-            },
-            codelet.work});
+    return written.slot;
+}
+
+Slot Residency::partner_slot(int device, Index tile, Span rows) {
+    const int rank = plan_.rank_of(tile);
+    const Index partner = tiling_.partner(tile);
+    SlotCache::Entry& home = on_host(rank, partner);
+    home.held = true;
+    if (device == host) {
+        return home.slot;
+    }
+    Slot piece = node(rank).gpu_pieces[device].take_oldest();
+    piece.first_row = rows.begin;
+    copy(rank, partner, rows, home.slot, piece);
+    return piece;
+}
+
+void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
+    const int rank = plan_.rank_of(tile);
+    const Slot written = written_slot(codelet, device, tile);
+    std::optional<Slot> read;
+    std::optional<Slot> partner;
+    if (codelet.product) {
+        partner = partner_slot(device, tile, codelet.product->partner_rows);
+    }
+    if (panel >= 0) {
+        read = (device == host ? on_host(rank, panel) : on_gpu(rank, device, panel, codelet.panel_rows)).slot;
+    }
+    Task task{codelet.name,
+              Lane::compute,
+              rank,
+              device,
+              tile,
+              {Use{written.token, true}, Use{read ? read->token : -1, false},
+               Use{partner ? partner->token : -1, false}, Use{above(tile), true}},
+              {},
+              codelet.work};
+    task.body = [=, run = bindings_, partner_tile = tiling_.partner(tile),
+                 codelet = std::move(codelet)](Worker worker) {
+        Site& site = run->site;
+        const Block panel_block = read ? site.block(*read, panel) : Block{};
+        site.compute(device, worker, [&](Blas& blas) {
+            partner ? codelet.product->run(blas, panel_block, site.block(*partner, partner_tile),
+                                           site.block(written, tile))
+                    : codelet.run(blas, panel_block, site.block(written, tile));
+        });
+    };
+    submit(std::move(task));
 }
 
 void Residency::share(Index panel, Span rows) {
@@ -177,7 +216,7 @@ void Residency::share(Index panel, Span rows) {
 void Residency::release_gpu(Index tile) {
     const int device = plan_.owner_of(tile);
     SlotCache::Entry* entry = device == host ? nullptr : node(plan_.rank_of(tile)).gpus[device].find(tile);
-    if (entry != nullptr && std::exchange(entry->held, false) && plan_.gpus[device].slots < tiling_.count()) {
+    if (entry != nullptr && std::exchange(entry->held, false) && !plan_.gpus[device].packed) {
         flush(tile); // now, so that the slot is free by the time it is wanted
     }
 }
@@ -194,9 +233,15 @@ void Residency::leave_gpus() {
     }
 }
 
-void Residency::release_host(Index tile) { node(plan_.rank_of(tile)).tiles.find(tile)->held = false; }
+void Residency::release_host(Index tile) {
+    for (const Index held : {tile, tiling_.partner(tile)}) {
+        if (held >= 0) {
+            node(plan_.rank_of(tile)).tiles.find(held)->held = false;
+        }
+    }
+}
 
-void Residency::host_task(const char* name, Lane lane, Index tile, bool scratch,
+void Residency::host_task(const char* name, Lane lane, Index tile, bool scratch, bool writes,
                           std::function<void(TileIo&, Block)> work) {
     const int rank = plan_.rank_of(tile);
     const Slot slot = on_host(rank, tile).slot;
@@ -206,7 +251,7 @@ void Residency::host_task(const char* name, Lane lane, Index tile, bool scratch,
          rank,
          host,
          tile,
-         {Use{slot.token, false}, Use{scratch ? stored(tile) : -1, true}},
+         {Use{slot.token, writes}, Use{scratch ? stored(tile) : -1, true}},
          [=, run = bindings_, work = std::move(work)](Worker) { work(run->io, run->site.block(slot, tile)); },
          {},
          scratch ? tiling_.bytes(tile) : bytes_of(tile, {0, tiling_[tile].rows.end}),
@@ -214,14 +259,17 @@ void Residency::host_task(const char* name, Lane lane, Index tile, bool scratch,
 }
 
 void Residency::keep(Index sweep, Index tile) {
-    host_task("spill", Lane::write, tile, true,
+    host_task("spill", Lane::write, tile, true, false,
               [=](TileIo& io, Block block) { io.keep(sweep, tile, block); });
     versions_[tile] = sweep;
 }
 
 void Residency::deliver(Index tile) {
-    host_task("check", Lane::check, tile, false, [=](TileIo& io, Block block) { io.check(tile, block); });
-    host_task("write", Lane::write, tile, false, [=](TileIo& io, Block block) { io.deliver(tile, block); });
+    host_task("check", Lane::check, tile, false, false,
+              [=](TileIo& io, Block block) { io.check(tile, block); });
+    // Sorting moves the columns, so it follows the check.
+    host_task("write", Lane::write, tile, false, plan_.sorts_early,
+              [=](TileIo& io, Block block) { io.deliver(tile, block); });
 }
 
 } // namespace tileinv

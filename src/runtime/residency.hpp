@@ -10,8 +10,6 @@ struct Bindings {
     Site& site;
     TileIo& io;
     Ranks& ranks;
-    /// Whether the resident tiles already hold their originals.
-    bool loaded;
 };
 
 struct ScheduleContext {
@@ -19,6 +17,8 @@ struct ScheduleContext {
     const Tiling& tiling;
     Executor& executor;
     const Bindings* bindings;
+    /// Whether an operand's resident tiles already hold their originals.
+    std::function<bool(int operand)> loaded;
 };
 
 /// Knows where each tile is, and submits the loads and copies that bring it to where a task needs it.
@@ -43,15 +43,12 @@ public:
     /// Lets go of the GPUs after their last task, while the host may still be working.
     void leave_gpus();
 
-    /// Tasks are as urgent as they are early, unless this says otherwise.
-    void set_urgency(std::optional<Index> urgency) { urgency_ = urgency; }
-    Index submitted() const { return submitted_; }
-
 private:
     struct Node {
         SlotCache tiles;
         SlotCache guests;
         std::vector<SlotCache> gpus;
+        std::vector<SlotCache> gpu_pieces;
         Token sending;
         Token receiving;
     };
@@ -59,10 +56,12 @@ private:
     bool is_here(int rank) const { return bindings_ == nullptr || rank == bindings_->ranks.rank; }
     Node& node(int rank) { return nodes_[bindings_ == nullptr ? rank : 0]; }
     SlotCache::Entry& on_host(int rank, Index tile);
-    SlotCache::Entry& on_gpu(int rank, int device, Index tile, Span rows);
+    SlotCache::Entry& on_gpu(int rank, int device, Index tile, Span rows, bool overwritten = false);
+    Slot written_slot(const Codelet& codelet, int device, Index tile);
+    Slot partner_slot(int device, Index tile, Span rows);
     void flush(Index tile);
-    void copy(Lane lane, int rank, Index tile, Span rows, Slot from, Slot to);
-    void host_task(const char* name, Lane lane, Index tile, bool scratch,
+    void copy(int rank, Index tile, Span rows, Slot from, Slot to);
+    void host_task(const char* name, Lane lane, Index tile, bool scratch, bool writes,
                    std::function<void(TileIo&, Block)> work);
     Index bytes_of(Index tile, Span rows) const;
     void submit(Task task);
@@ -74,12 +73,12 @@ private:
     static constexpr Token gpus_in_use = 0;
     /// A tile may be wanted back, in another slot, before it has been spilled from the first.
     static Token stored(Index tile) { return 1 + tile; }
-    Token next_token_ = stored(tiling_.count());
+    /// Stands for the rows above a tile's stored ones.
+    Token above(Index tile) const { return stored(tiling_.count()) + tile; }
+    Token next_token_ = above(tiling_.count());
     std::vector<Node> nodes_;
     std::vector<Index> versions_;
     std::vector<int> newest_; ///< the device that has each tile's newest values
-    Index submitted_ = 0;
-    std::optional<Index> urgency_;
 };
 
 } // namespace tileinv

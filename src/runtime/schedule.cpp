@@ -24,6 +24,23 @@ public:
         }
     }
 
+    /// With all tiles in place on several devices, the next sweep's work fills the waits for this one's
+    /// panels, and each panel travels once.
+    bool can_lead(const Sweep& next) const {
+        return next.follows_closely && plan_.resident && !plan_.stores &&
+               (plan_.ranks > 1 || plan_.gpus.size() > 1) && gpu_groups({0, panels_}).size() == 1;
+    }
+
+    void lead(Walk next) {
+        const Span all{0, panels_};
+        open(all, all);
+        for (Index k = 0; k < panels_; ++k) {
+            residency_.share(k, tiling_[k].rows);
+            meet(k, all, k + 1 == panels_);
+            next.meet(k, all, k + 1 == panels_);
+        }
+    }
+
 private:
     using Panels = Sweep::Panels;
 
@@ -91,31 +108,43 @@ private:
 
     void stream(Span panels, Span group) {
         // With no panel left to stream, finishing one tile after another lets the results leave early.
-        const bool tile_by_tile = sweep_.panels == Panels::later && group.end == panels_ &&
-                                  plan_.ranks == 1 && plan_.gpus.size() <= 1;
-        const Index base = residency_.submitted();
-        for (Index k = panels.begin; k < panels.end; ++k) {
-            const Span readers = group.within(sweep_.panels == Panels::earlier ? Span{k + 1, panels_}
-                                              : sweep_.panels == Panels::later ? Span{0, k}
-                                                                               : group);
-            if (sweep_.panels == Panels::earlier && k == 0 && group.begin == 0) {
-                for_each_local({0, 1}, [&](Index j) { begin(j), end(j); });
+        if (sweep_.panels == Panels::later && group.end == panels_ && plan_.ranks == 1 &&
+            plan_.gpus.size() == 1) {
+            for (Index j = group.begin; j < group.end; ++j) {
+                for (Index k = j; k < panels_; ++k) {
+                    step(k, j, k + 1 == panels_);
+                }
             }
-            if (!readers.empty() && plan_.ranks > 1) {
+            return;
+        }
+        open(group, panels);
+        for (Index k = panels.begin; k < panels.end; ++k) {
+            if (const Span readers = readers_of(k, group); !readers.empty() && plan_.ranks > 1) {
                 residency_.share(panel_at(k), rows_read(k, readers));
             }
-            for_each_local(readers, [&](Index j) {
-                residency_.set_urgency(tile_by_tile ? std::optional(base + j - group.begin) : std::nullopt);
-                step(k, j, k + 1 == panels.end);
-            });
-            if (sweep_.panels == Panels::later) {
-                for_each_local(group.within({k, k + 1}), [&](Index j) { step(k, j, k + 1 == panels.end); });
-            } else if (sweep_.panels == Panels::earlier) {
-                for_each_local(group.within({k, k + 1}),
-                               [&](Index j) { residency_.release_gpu(tile_at(j)); });
-            }
-            residency_.set_urgency(std::nullopt);
+            meet(k, group, k + 1 == panels.end);
         }
+    }
+
+    /// The first panel takes no other.
+    void open(Span group, Span panels) {
+        if (sweep_.panels == Panels::earlier && panels.contains(0) && group.begin == 0) {
+            for_each_local({0, 1}, [&](Index j) { begin(j), end(j); });
+        }
+    }
+
+    Span readers_of(Index k, Span group) const {
+        return group.within(sweep_.panels == Panels::earlier ? Span{k + 1, panels_}
+                            : sweep_.panels == Panels::later ? Span{0, k}
+                                                             : group);
+    }
+
+    /// All that panel k does to a group.
+    void meet(Index k, Span group, bool ends_pass) {
+        for_each_local(readers_of(k, group), [&](Index j) { step(k, j, ends_pass); });
+        for_each_local(group.within({k, k + 1}), [&](Index j) {
+            sweep_.panels == Panels::later ? step(k, j, ends_pass) : residency_.release_gpu(tile_at(j));
+        });
     }
 
     Span rows_read(Index k, Span readers) const {
@@ -191,10 +220,15 @@ void submit_sweeps(const Sweeps& sweeps, Checkpoint from, const ScheduleContext&
         }
     }
     Residency residency(context, std::move(versions));
+    const auto walk = [&](Index index) {
+        return Walk(context, residency, sweeps[index], index, index + 1 == std::ssize(sweeps));
+    };
     for (Index index = from.sweep; index < std::ssize(sweeps); ++index) {
-        const Index first =
-            std::max(sweeps[index].tiles(tiling).begin, index == from.sweep ? from.position : 0);
-        Walk(context, residency, sweeps[index], index, index + 1 == std::ssize(sweeps)).from(first);
+        if (Walk own = walk(index); index + 1 < std::ssize(sweeps) && own.can_lead(sweeps[index + 1])) {
+            own.lead(walk(++index));
+        } else {
+            own.from(std::max(sweeps[index].tiles(tiling).begin, index == from.sweep ? from.position : 0));
+        }
     }
     residency.leave_gpus();
 }

@@ -1,35 +1,74 @@
 #include "runtime/simulation.hpp"
 
+#include "codelets/int8_plan.hpp"
 #include "runtime/schedule.hpp"
 
 namespace tileinv {
 
 namespace {
 
-// Fitted to traces of an H100 beside 16 Xeon cores.
-constexpr double host_bytes_a_core = 3.5e9;
-constexpr double pinned_bytes = 38e9;
-constexpr double ram_file_writes = 2.2e9; ///< bytes a second: writes to one file take turns
-constexpr double ram_file_reads = 8e9;
-constexpr double link_share = 0.78; ///< of a lone copy's rate, while tiles also go the other way
+// Fitted to traces of an H100 beside 16 Xeon cores. Rates are in bytes a second.
+constexpr double host_bytes_a_core = 3.8e9;
+constexpr double pinning = 38e9;
+constexpr double unpinning = 58e9;
+constexpr double ram_file_writes = 3.3e9; ///< writes to one file take turns
+constexpr double ram_file_reads = 12e9;
+constexpr double pinned_link_share = 0.92; ///< of a short copy's rate
+constexpr double staged_link_share = 0.7;
+/// A download is this much slower than an upload, and holds uploads up for the time that it loses.
+constexpr double download_slowdown = 1.4;
+constexpr double staged_bytes_a_thread = 5e9;
 constexpr double gpu_task_seconds = 60e-6;
-constexpr double gpu_seconds_a_pivot = 3.3e-6;
-constexpr double gpu_seconds_a_pivot_row = 7e-11;
+constexpr double gpu_seconds_a_pivot = 4e-6;
+constexpr double gpu_seconds_a_pivot_row = 5e-11;
 constexpr double int8_slowdown = 1.06; ///< on long runs, at the power limit
-constexpr double triangular_slowdown = 1.25;
+constexpr double leaf_slowdown = 1.8;  ///< of cuBLAS's triangular routines, against its gemm
 constexpr double cpu_task_seconds = 10e-6;
+constexpr double beside_copies = 1.3;        ///< how much slower a pass is while tiles are copied
+constexpr double host_pass_seconds = 500e-6; ///< to wake all cores, and wait for the last
 
-double host_rate(const Machine& machine) { return host_bytes_a_core * std::min(machine.cpus, 16); }
+double host_rate(const Machine& machine) { return host_bytes_a_core * std::min(machine.cpus, 64); }
+double first_touch(const Machine& machine) { return 0.65 * host_rate(machine); }
+
+bool permutes(const Shape& shape) { return shape.operands.size() == 1 && !shape.lower_panels; }
+
+/// The seconds that a flop takes on a GPU.
+struct Pace {
+    double product;
+    double triangle = 0;
+
+    Pace(const StreamSetup& setup, Index rows) : product(of(setup, {rows, setup.width, setup.width})) {
+        // Each halving of a triangle does half of what is left as products.
+        double share = 1;
+        for (Index depth = setup.width; depth > leaf_width; share /= 2) {
+            depth = round_up(depth / 2, plane_vector_unit);
+            triangle += share / 2 * of(setup, {std::min(rows, 2 * setup.width), depth, depth});
+        }
+        triangle += share * leaf_slowdown * setup.rates.native_seconds(1, 1, 1, setup.type) / 2;
+    }
+
+    static double of(const StreamSetup& setup, ProductShape shape) {
+        const auto [m, n, k] = shape;
+        return std::min(setup.rates.native_seconds(m, n, k + 20, setup.type),
+                        int8_slowdown * int8_seconds(setup, shape)) /
+               product_flops(m, n, k);
+    }
+};
 
 class Clock final : public Executor {
 public:
     Clock(const Workload& workload, const Machine& machine, const Plan& plan)
-        : workload_(workload), machine_(machine), plan_(plan), height_(workload.shape.height()),
-          lanes_(plan.ranks * (plan.gpus.size() + 1) * lane_count) {}
+        : workload_(workload), machine_(machine), plan_(plan),
+          lanes_(plan.ranks * (plan.gpus.size() + 1) * lane_count) {
+        // A panel's rows above and below its diagonal are separate products.
+        const Index rows = ceil_div(workload.shape.band_rows(plan.width), workload.shape.product ? 1 : 2);
+        for (const Plan::Device& gpu : plan.gpus) {
+            paces_.emplace_back(gpu.setup, rows);
+        }
+    }
 
     void submit(Task task) override {
-        double& lane = lanes_[((task.rank * (plan_.gpus.size() + 1)) + task.device + 1) * lane_count +
-                              static_cast<std::size_t>(task.lane)];
+        double& lane = lane_of(task, task.lane);
         double start = lane;
         for (const Use& use : task.uses) {
             if (use.token >= 0) {
@@ -38,41 +77,72 @@ public:
             }
         }
         lane = start + seconds_for(task);
+        if (task.lane == Lane::download) {
+            lane_of(task, Lane::upload) += (lane - start) * (1 - 1 / download_slowdown);
+        } else if (task.lane == Lane::write && is_on_disk(task)) {
+            lane_of(task, Lane::read) += lane - start; // one disk does both
+        }
         for (const Use& use : task.uses) {
             if (use.token >= 0) {
                 tokens_[use.token].used = std::max(tokens_[use.token].used, lane);
                 tokens_[use.token].written = use.writes ? lane : tokens_[use.token].written;
             }
         }
+        gpu_seconds_ = task.device == host ? gpu_seconds_ : std::max(gpu_seconds_, lane);
         totals_.add(task);
     }
 
     Totals finish() override { return totals_; }
     double seconds() const { return std::ranges::max(lanes_); }
+    double gpu_seconds() const { return gpu_seconds_; }
 
 private:
+    double& lane_of(const Task& task, Lane lane) {
+        return lanes_[((task.rank * (plan_.gpus.size() + 1)) + task.device + 1) * lane_count +
+                      static_cast<std::size_t>(lane)];
+    }
+
+    bool is_on_disk(const Task& task) const { return task.scratch || workload_.files; }
+
     double seconds_for(const Task& task) const {
         const auto bytes = static_cast<double>(task.bytes);
-        const bool on_disk = task.scratch || workload_.files;
+        const bool on_disk = is_on_disk(task);
         switch (task.lane) {
         case Lane::compute:
             return task.device == host ? cpu_seconds(task.work) : gpu_seconds(task.work, task.device);
-        case Lane::upload:
-        case Lane::download:
-            return gpu_task_seconds + bytes / (link_share * machine_.gpus[task.device].link_bytes);
-        case Lane::read: return bytes / (on_disk ? machine_.disk_read : host_rate(machine_));
-        case Lane::write:
-            return on_disk ? bytes / machine_.disk_write : workload_.ram_files ? bytes / ram_file_writes : 0;
-        case Lane::check: return bytes / host_rate(machine_);
+        case Lane::upload: return gpu_task_seconds + bytes / link_rate(task.device);
+        case Lane::download: return gpu_task_seconds + download_slowdown * bytes / link_rate(task.device);
+        case Lane::read:
+            return bytes / (on_disk               ? machine_.disk_read
+                            : workload_.ram_files ? ram_file_reads
+                                                  : first_touch(machine_));
+        case Lane::write: return on_disk ? bytes / machine_.disk_write : bytes * memory_write_seconds();
+        case Lane::check: return host_pass_seconds + beside_copies * bytes / host_rate(machine_);
         case Lane::send: return bytes / machine_.network;
         default: return 0; // a receive ends with its send
         }
     }
 
+    double link_rate(int device) const {
+        const double link = machine_.gpus[device].link_bytes;
+        const double of_host = host_rate(machine_) / static_cast<double>(plan_.gpus.size());
+        return plan_.staging_threads == 0
+                   ? pinned_link_share * link
+                   : std::min(
+                         {staged_link_share * link, staged_bytes_a_thread * plan_.staging_threads, of_host});
+    }
+
+    /// For a byte of the result. Sorting columns early moves most of them twice.
+    double memory_write_seconds() const {
+        const double moves = !workload_.in_place ? 1 : plan_.sorts_early && permutes(workload_.shape) ? 2 : 0;
+        return workload_.ram_files ? 1 / ram_file_writes : moves / host_rate(machine_);
+    }
+
     /// All cores count as one worker.
     double cpu_seconds(const Work& work) const {
         const Scalar type = workload_.shape.type;
-        const double efficiency = static_cast<double>(work.depth + 1) / static_cast<double>(work.depth + 33);
+        const double efficiency =
+            static_cast<double>(plan_.width + 1) / static_cast<double>(plan_.width + 33);
         return cpu_task_seconds +
                work.flops * flop_weight(type) / (efficiency * machine_.cpu_flops * machine_.cpus) +
                static_cast<double>(work.entries * size_of(type)) / host_rate(machine_);
@@ -80,24 +150,15 @@ private:
 
     double gpu_seconds(const Work& work, int device) const {
         const StreamSetup& setup = plan_.gpus[device].setup;
-        const Index depth = std::max<Index>(work.depth, 1);
-        const Index columns = std::min(plan_.width, 2 * depth);
-        double product = setup.rates.native_seconds(height_, columns, depth + 20, setup.type);
-        if (setup.gemm != Gemm::native && setup.rates.int8_ops > 0) {
-            product = std::min(product, int8_slowdown *
-                                            setup.rates.int8_seconds(height_, std::min<Index>(columns, 8192),
-                                                                     depth, setup.type) *
-                                            static_cast<double>(columns) /
-                                            static_cast<double>(std::min<Index>(columns, 8192)));
-        }
-        const double overhead =
-            gpu_task_seconds +
-            static_cast<double>(work.entries * size_of(setup.type)) / setup.rates.memory_bytes +
+        const double overhead = gpu_task_seconds + static_cast<double>(work.entries * size_of(setup.type)) /
+                                                       setup.rates.memory_bytes;
+        const double pivoting =
             static_cast<double>(work.pivots) *
-                (gpu_seconds_a_pivot + gpu_seconds_a_pivot_row * static_cast<double>(height_));
-        product *= 4 * depth <= plan_.width ? triangular_slowdown : 1;
-        // A second stream hides about half of what is not a product.
-        return product * work.flops / product_flops(height_, columns, depth) + overhead / plan_.streams;
+            (gpu_seconds_a_pivot + gpu_seconds_a_pivot_row * static_cast<double>(setup.height));
+        // A second stream hides some of what is not a product.
+        return (work.flops - work.triangular) * paces_[device].product +
+               work.triangular * paces_[device].triangle +
+               (plan_.streams > 1 ? 0.7 * pivoting + overhead / 2 : pivoting + overhead);
     }
 
     struct Times {
@@ -108,9 +169,10 @@ private:
     const Workload& workload_;
     const Machine& machine_;
     const Plan& plan_;
-    Index height_;
+    std::vector<Pace> paces_;
     std::vector<double> lanes_;
     std::vector<Times> tokens_;
+    double gpu_seconds_ = 0;
     Totals totals_;
 };
 
@@ -119,21 +181,27 @@ private:
 Simulation simulate(const Workload& workload, const Machine& machine, const Plan& plan, Checkpoint from) {
     const Tiling tiling(workload.shape, plan.width);
     Clock clock(workload, machine, plan);
-    submit_sweeps(workload.sweeps(tiling), from, {plan, tiling, clock, nullptr});
+    const bool loaded = workload.in_place || workload.files || workload.ram_files;
+    submit_sweeps(workload.sweeps(tiling), from, {plan, tiling, clock, nullptr, [&](int) { return loaded; }});
 
-    const Shape::Operand& matrix = workload.shape.operands[0];
-    const double bytes =
-        static_cast<double>(matrix.rows * matrix.columns * size_of(workload.shape.type)) / plan.ranks;
-    const double scan = bytes * (workload.files       ? 1 / machine.disk_read
-                                 : workload.ram_files ? 1 / ram_file_reads
-                                                      : 1.5 / host_rate(machine));
-    const double pinning =
-        plan.gpus.empty() ? 0
-                          : (workload.in_place ? bytes : static_cast<double>(plan.host_bytes)) / pinned_bytes;
+    const Shape& shape = workload.shape;
+    const auto bytes =
+        static_cast<double>(shape.height() * shape.columns() * size_of(shape.type)) / plan.ranks;
+    const double scan = static_cast<double>(workload.scanned * size_of(shape.type)) / plan.ranks *
+                        (1 / host_rate(machine) + (workload.files       ? 1 / machine.disk_read
+                                                   : workload.ram_files ? 1 / ram_file_reads
+                                                                        : 0));
+    const double pinned = plan.gpus.empty() || plan.staging_threads > 0 ? 0
+                          : workload.in_place                           ? bytes
+                                              : static_cast<double>(plan.host_bytes);
+    const double pin = pinned / pinning + (workload.in_place ? 0 : pinned / first_touch(machine));
     const double start = plan.gpus.empty() || machine.started ? 0 : gpu_start_seconds;
-    // The permutation, or the mirroring that the clock has counted, hides the unpinning.
-    const double finish = workload.shape.lower_panels ? 0 : bytes / host_rate(machine);
-    return {start + std::max(scan, pinning) + clock.seconds() + finish, clock.finish()};
+    const double ready =
+        plan.resident && !plan.stores ? std::max(scan, start + pin) : start + std::max(scan, pin);
+    const double sorting =
+        workload.in_place && permutes(shape) && !plan.sorts_early ? bytes / host_rate(machine) : 0;
+    return {ready + std::max(clock.seconds() + sorting, clock.gpu_seconds() + pinned / unpinning),
+            clock.finish()};
 }
 
 } // namespace tileinv

@@ -13,6 +13,6 @@ struct Simulation {
 Simulation simulate(const Workload& workload, const Machine& machine, const Plan& plan, Checkpoint from = {});
 
 /// Starting the CUDA driver, a context, the libraries and StarPU.
-constexpr double gpu_start_seconds = 0.6;
+constexpr double gpu_start_seconds = 0.4;
 
 } // namespace tileinv

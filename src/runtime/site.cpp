@@ -4,9 +4,10 @@
 
 namespace tileinv {
 
-Site::Site(const Plan& plan, const Tiling& tiling, int rank, Block array, Accelerators gpus)
-    : plan_(plan), tiling_(tiling), gpus_(std::move(gpus)), tiles_(array), cpu_blas_(plan.cpus) {
-    if (array.data != nullptr) {
+Site::Site(const Plan& plan, const Tiling& tiling, int rank, std::vector<Block> arrays)
+    : plan_(plan), tiling_(tiling), arrays_(std::move(arrays)), cpu_blas_(plan.cpus) {
+    if (!arrays_.empty()) {
+        tiles_ = arrays_[0];
         return;
     }
     const Tile& last = tiling[tiling.count() - 1];
@@ -20,29 +21,32 @@ Site::Site(const Plan& plan, const Tiling& tiling, int rank, Block array, Accele
     guests_ = arena_.block().columns_in(guests);
 }
 
-void Site::open_gpus() {
+void Site::open_gpus(Accelerators gpus) {
     closing_ = {};
     gpu_memory_.clear();
+    gpus_ = std::move(gpus);
     for (std::size_t device = 0; device < gpus_.size(); ++device) {
         const Plan::Device& planned = plan_.gpus[device];
-        gpu_memory_.push_back(gpus_[device]->allocate(planned.slots * plan_.gpu_slot_bytes +
+        gpu_memory_.push_back(gpus_[device]->allocate(planned.slots_bytes +
+                                                      planned.pieces * plan_.gpu_piece_bytes +
                                                       plan_.streams * planned.setup.bytes()));
     }
 }
 
-void Site::pin() {
-    // A small array shares its pages with other data, which another thread may be copying.
-    const Block all = arena_.data() != nullptr ? arena_.block() : tiles_;
-    if (!gpus_.empty() && all.extent_bytes() >= Index{8} << 20) {
-        arena_.populate(plan_.cpus); // pinning would fault the pages in on one core
-        pinned_ = gpus_[0]->pin(all.data, all.extent_bytes());
+void Site::pin(Accelerator& gpu, int threads) {
+    arena_.populate(threads); // pinning would fault the pages in on one core
+    for (const Block block : arrays_.empty() ? std::vector{arena_.block()} : arrays_) {
+        // A small array shares its pages with other data, which another thread may be copying.
+        if (block.extent_bytes() >= Index{8} << 20) {
+            pinned_.push_back(gpu.pin(block.data, block.extent_bytes()));
+        }
     }
 }
 
 void Site::close_gpus() {
     closing_ = std::async(std::launch::async, [this] {
         gpu_memory_.clear();
-        pinned_.reset();
+        pinned_.clear();
     });
 }
 
@@ -50,14 +54,35 @@ Block Site::block(const Slot& slot, Index tile) const {
     const Span columns{0, tiling_[tile].columns.size()};
     switch (slot.kind) {
     case Slot::Kind::resident:
+        if (!arrays_.empty()) {
+            return arrays_[tiling_[tile].operand].columns_in(tiling_[tile].columns);
+        }
         return tiles_.columns_in(
             columns.shifted(plan_.ranks == 1 ? tiling_[tile].offset : tile / plan_.ranks * plan_.width));
     case Slot::Kind::pooled: return tiles_.columns_in(columns.shifted(slot.index * plan_.width));
     case Slot::Kind::guest: return guests_.columns_in(columns.shifted(slot.index * plan_.width));
-    default:
-        return {gpu_memory_[slot.device].get() + slot.index * plan_.gpu_slot_bytes, tiling_.height(),
-                columns.end, device_stride(tiling_.height()), tiling_.type()};
+    default: return gpu_block(slot, tile);
     }
+}
+
+Block Site::gpu_block(const Slot& slot, Index tile) const {
+    const Plan::Device& planned = plan_.gpus[slot.device];
+    Index offset = slot.index * plan_.gpu_slot_bytes;
+    Span rows = Span{0, device_stride(tiling_.band_rows())}.shifted(slot.first_row);
+    if (slot.kind == Slot::Kind::gpu_piece) {
+        offset = planned.slots_bytes + slot.index * plan_.gpu_piece_bytes;
+        rows.end = rows.begin + device_stride(tiling_[0].columns.size());
+    } else if (planned.packed) {
+        offset = packed_offset(tiling_, tile);
+        rows = packed_rows(tiling_[tile]);
+    }
+    return {gpu_memory_[slot.device].get() + (offset - rows.begin * size_of(tiling_.type())),
+            tiling_[tile].rows.end, tiling_[tile].columns.size(), rows.size(), tiling_.type()};
+}
+
+void Site::copy(Slot from, Slot to, Index tile, Span rows) const {
+    gpus_[std::max(from.device, to.device)]->copy(from.device == host, block(from, tile).rows_in(rows),
+                                                  block(to, tile).rows_in(rows), plan_.staging_threads);
 }
 
 Block Site::spare_block(Index tile) const {
@@ -72,8 +97,8 @@ void Site::compute(int device, Worker worker, const std::function<void(Blas&)>& 
         return;
     }
     const Plan::Device& planned = plan_.gpus[device];
-    std::byte* memory =
-        gpu_memory_[device].get() + planned.slots * plan_.gpu_slot_bytes + worker * planned.setup.bytes();
+    std::byte* memory = gpu_memory_[device].get() + planned.slots_bytes +
+                        planned.pieces * plan_.gpu_piece_bytes + worker * planned.setup.bytes();
     const GemmFlops flops = gpus_[device]->compute(worker, planned.setup, memory, work);
     const std::lock_guard lock(counting_);
     gpu_flops_.all += flops.all;

@@ -52,6 +52,12 @@ public:
         return *find(tile);
     }
 
+    /// For contents that are used only once.
+    Slot take_oldest() {
+        by_age_.splice(by_age_.end(), by_age_, by_age_.begin());
+        return by_age_.back().slot;
+    }
+
     /// Marks a copy as out of date.
     void invalidate(Index tile) {
         if (const auto found = places_.find(tile); found != places_.end()) {

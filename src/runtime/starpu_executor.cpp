@@ -48,7 +48,7 @@ public:
         starpu_task* submitted = starpu_task_create();
         submitted->cl = &codelet_;
         submitted->name = task.name;
-        submitted->priority = -static_cast<int>(std::min<Index>(task.urgency, INT_MAX));
+        submitted->priority = -static_cast<int>(std::min<Index>(submitted_++, INT_MAX));
         submitted->workerids = crew.mask.data();
         submitted->workerids_len = crew.mask.size();
         for (const Use& use : task.uses) {
@@ -168,6 +168,7 @@ private:
     std::map<std::pair<Lane, int>, Crew> crews_;
     std::vector<starpu_data_handle_t> handles_;
     Stopwatch since_poll_;
+    Index submitted_ = 0;
 
     std::mutex mutex_;
     std::condition_variable progressed_;

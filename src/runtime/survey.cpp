@@ -2,6 +2,7 @@
 
 #include "codelets/cpu_blas.hpp"
 #include "runtime/allocation.hpp"
+#include "runtime/fit.hpp"
 #include "runtime/simulation.hpp"
 #include "tiles/buffer.hpp"
 #include "tiles/stopwatch.hpp"
@@ -56,7 +57,7 @@ Index host_budget(const Request& request) {
 /// As measured on an H100 80GB on PCIe 5.
 Gpu reference_gpu(const Options& options) {
     return {.memory = bytes_or(options.gpu_memory, Index{77} << 30),
-            .rates = {.flops = 52e12, .int8_ops = 1280e12, .memory_bytes = 2.7e12},
+            .rates = {.flops = 52e12, .int8_ops = 1500e12, .memory_bytes = 2.7e12, .fused_int8 = true},
             .link_bytes = 54e9};
 }
 
@@ -100,6 +101,28 @@ void survey_gpus(Placement& placement, const Workload& workload, const Request& 
     }
 }
 
+/// `cpu` has the host's part of the machine.
+Placement place_on_gpus_if_possible(Placement cpu, const Workload& workload, const Request& request,
+                                    const Engine& engine) {
+    const Options& options = request.options;
+    Placement gpu = cpu;
+    gpu.machine.started = request.ranks.count == 1 && engine.drives_gpus();
+    try {
+        survey_gpus(gpu, workload, request, engine);
+        if (!gpu.machine.gpus.empty()) {
+            gpu.plan = make_plan(workload, gpu.machine, choices_of(options));
+            return gpu;
+        }
+    } catch (const ResourceError& error) {
+        if (options.gpus || options.gpu_memory) {
+            throw;
+        }
+        cpu.warning = fmt::format("this runs on the CPU, because {}", error.what());
+    }
+    cpu.plan = make_plan(workload, cpu.machine, choices_of(options));
+    return cpu;
+}
+
 } // namespace
 
 void require_gpus(const Options& options, Index available) {
@@ -140,26 +163,26 @@ Placement place(const Workload& workload, const Request& request, Engine* engine
             format_bytes(workload.reader_bytes), format_bytes(cpu.machine.host_memory));
     }
 
-    Placement gpu = cpu;
-    gpu.machine.started = ranks.count == 1 && engine->drives_gpus();
+    const bool gpus_started = ranks.count == 1 && engine->drives_gpus();
     const double cpu_seconds =
         workload.flops / (0.6 * cpu.machine.cpu_flops * cpu.machine.cpus * cpu.machine.ranks);
-    if (options.gpus ? *options.gpus > 0 : cpu_seconds > (gpu.machine.started ? 0.005 : gpu_start_seconds)) {
-        try {
-            survey_gpus(gpu, workload, request, *engine);
-            if (!gpu.machine.gpus.empty()) {
-                gpu.plan = make_plan(workload, gpu.machine, choices);
-                return gpu;
-            }
-        } catch (const ResourceError& error) {
-            if (options.gpus || options.gpu_memory) {
-                throw;
-            }
-            cpu.warning = fmt::format("this runs on the CPU, because {}", error.what());
-        }
+    if (options.gpus ? *options.gpus == 0 : cpu_seconds <= (gpus_started ? 0.005 : gpu_start_seconds)) {
+        cpu.plan = make_plan(workload, cpu.machine, choices);
+        return cpu;
     }
-    cpu.plan = make_plan(workload, cpu.machine, choices);
-    return cpu;
+    // One rank's resident tiles lie side by side, whatever their width.
+    const Index width = std::min(choices.width.value_or(leaf_width), workload.shape.widest());
+    const auto first = request.may_be_incomplete && !gpus_started && ranks.count == 1
+                           ? fit(workload, cpu.machine, {.width = width})
+                           : std::nullopt;
+    if (!first || !first->resident || first->stores) {
+        return place_on_gpus_if_possible(cpu, workload, request, *engine);
+    }
+    Workload settled = workload;
+    settled.settled = true;
+    return {.machine = cpu.machine, .plan = *first, .complete = [=] {
+                return place_on_gpus_if_possible(cpu, settled, request, *engine);
+            }};
 }
 
 } // namespace tileinv

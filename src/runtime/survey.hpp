@@ -12,6 +12,9 @@ struct Placement {
     Accelerators gpus;
     Plan plan;
     std::string warning;
+    /// If set, the plan only gives the tiles their places in host memory, and this makes the real one. It
+    /// starts the GPUs' driver, so it is best called beside the scan.
+    std::function<Placement()> complete;
 };
 
 struct Request {
@@ -22,6 +25,7 @@ struct Request {
     Index ram_file_bytes = 0;
     /// If not 0, plans for this many ranks, and for H100s if GPUs that are asked for are not here.
     int imagined_ranks = 0;
+    bool may_be_incomplete = false;
 };
 
 /// An explicit number of GPUs is obeyed or refused.

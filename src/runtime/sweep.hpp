@@ -17,6 +17,8 @@ struct Sweep {
     Panels panels;
     bool descending = false;
     bool on_host = false;
+    /// Whether it may take each panel straight after the sweep before it has.
+    bool follows_closely = false;
     Step before = {}; ///< optional, ahead of all else
     Step own = {};
     std::function<Codelet(Index panel, Index tile)> apply;

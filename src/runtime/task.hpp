@@ -27,12 +27,11 @@ struct Task {
     int rank;
     int device;
     Index tile;
-    std::array<Use, 3> uses;
+    std::array<Use, 4> uses;
     std::function<void(Worker)> body;
     Work work = {};
     Index bytes = 0;      ///< that it moves
     bool scratch = false; ///< whether they are the scratch store's
-    Index urgency = 0;    ///< among ready tasks, the lowest runs first
 };
 
 /// What tasks have done so far.
@@ -50,7 +49,7 @@ struct Totals {
     }
 };
 
-/// Runs each task after the earlier ones that it conflicts with.
+/// Runs each task after the earlier ones that it conflicts with. Among ready tasks the earliest runs first.
 class Executor {
 public:
     Executor() = default;

@@ -14,6 +14,7 @@ constexpr Index transposing_bytes = 32 * parallel_grain;
 MatrixInfo transposed(MatrixInfo info) {
     std::swap(info.rows, info.columns);
     std::swap(info.chunk_rows, info.chunk_columns);
+    info.quick = false;
     info.layout = info.layout == Layout::row_major ? Layout::column_major : Layout::row_major;
     return info;
 }

@@ -55,7 +55,9 @@ void add_shift(Block block, Index column, std::span<const Complex> shift);
 class GeneratedMatrix : public Matrix {
 public:
     GeneratedMatrix(MatrixInfo info, Structure kind, std::uint64_t seed)
-        : Matrix(std::move(info)), definite_(kind == Structure::positive_definite), seed_(mix(seed)) {}
+        : Matrix(std::move(info)), definite_(kind == Structure::positive_definite), seed_(mix(seed)) {
+        quick = true;
+    }
     void read(Index row, Index column, Block into, int threads) const override;
 
 private:

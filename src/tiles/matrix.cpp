@@ -45,7 +45,11 @@ std::string Matrix::position(Index row, Index column) const {
 }
 
 MemoryMatrix::MemoryMatrix(Block block, Layout layout)
-    : Matrix({.rows = block.rows, .columns = block.columns, .type = block.type, .layout = layout}),
+    : Matrix({.rows = block.rows,
+              .columns = block.columns,
+              .type = block.type,
+              .layout = layout,
+              .quick = true}),
       block_(block) {}
 
 void MemoryMatrix::read(Index row, Index column, Block into, int threads) const {
@@ -60,7 +64,8 @@ RowsMatrix::RowsMatrix(Scalar type, std::vector<void*> lines)
     : Matrix({.rows = std::ssize(lines),
               .columns = std::ssize(lines),
               .type = type,
-              .layout = Layout::row_major}),
+              .layout = Layout::row_major,
+              .quick = true}),
       lines_(std::move(lines)) {}
 
 Block RowsMatrix::line(Index column, Span some_rows) const {

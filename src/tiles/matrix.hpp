@@ -21,6 +21,7 @@ struct MatrixInfo {
     Index chunk_rows = 1;             ///< reading any part of a chunk costs all of it
     Index chunk_columns = 1;
     Index buffer_bytes = 0; ///< that each reading thread needs
+    bool quick = false;     ///< reading it again costs no more than a copy
 };
 
 /// A source or sink of tiles. Blocks of any type are converted.

@@ -22,15 +22,22 @@ public:
         return threads;
     }
 
-    std::future<void> run(const std::function<void()>& work) {
-        const std::lock_guard lock(mutex_);
-        if (idle_ == 0) {
-            threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
-            ++idle_;
+    /// Runs `work` on `count` threads at once, or throws before any has started.
+    std::vector<std::future<void>> run(Index count, const std::function<void()>& work) {
+        std::vector<std::future<void>> parts;
+        {
+            const std::lock_guard lock(mutex_);
+            for (; idle_ < count; ++idle_) {
+                threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
+            }
+            for (; std::ssize(parts) < count; --idle_) {
+                parts.push_back(queue_.emplace_back(work).get_future());
+            }
         }
-        --idle_;
-        arrived_.notify_one();
-        return queue_.emplace_back(work).get_future();
+        for (Index part = 0; part < count; ++part) {
+            arrived_.notify_one();
+        }
+        return parts;
     }
 
     /// The threads that ran these tasks are about to wait again.
@@ -75,13 +82,8 @@ void parallel_for(int threads, Index count, const std::function<void(Index)>& bo
         }
     };
     const std::shared_ptr<Threads> pool = Threads::shared();
-    std::vector<std::future<void>> parts;
-    std::packaged_task<void()> own([&] {
-        while (std::ssize(parts) + 1 < std::min<Index>(threads, count)) {
-            parts.push_back(pool->run(work));
-        }
-        work();
-    });
+    std::vector<std::future<void>> parts = pool->run(std::min<Index>(threads, count) - 1, work);
+    std::packaged_task<void()> own(work);
     own();
     std::ranges::for_each(parts, &std::future<void>::wait);
     pool->release(std::ssize(parts));

@@ -7,20 +7,10 @@
 
 namespace tileinv {
 
-std::vector<Index> permutation_of(std::span<const Index> pivots) {
-    std::vector<Index> order(pivots.size());
-    std::iota(order.begin(), order.end(), 0);
-    for (Index row = 0; row < std::ssize(pivots); ++row) {
-        std::swap(order[row], order[pivots[row]]);
-    }
-    return order;
-}
+namespace {
 
-void permute_columns(Block block, std::span<const Index> destination, int threads) {
-    std::vector<Index> origin(destination.size());
-    for (Index column = 0; column < block.columns; ++column) {
-        origin[destination[column]] = column;
-    }
+/// Moves column origin[j] to column j.
+void gather_columns(Block block, std::span<const Index> origin, int threads) {
     // Each thread follows every cycle on its own rows. A piece is overwritten just after it is read, while
     // it is still cached.
     parallel_spans(threads, block.rows, block.columns * size_of(block.type), [&](Span rows) {
@@ -39,6 +29,43 @@ void permute_columns(Block block, std::span<const Index> destination, int thread
             }
         }
     });
+}
+
+} // namespace
+
+std::vector<Index> permutation_of(std::span<const Index> pivots) {
+    std::vector<Index> order(pivots.size());
+    std::iota(order.begin(), order.end(), 0);
+    for (Index row = 0; row < std::ssize(pivots); ++row) {
+        std::swap(order[row], order[pivots[row]]);
+    }
+    return order;
+}
+
+void permute_columns(Block block, std::span<const Index> destination, int threads) {
+    std::vector<Index> origin(destination.size());
+    for (Index column = 0; column < block.columns; ++column) {
+        origin[destination[column]] = column;
+    }
+    gather_columns(block, origin, threads);
+}
+
+void ColumnSorter::add(Span ready, Block block, std::span<const Index> destination, int threads) {
+    held_.resize(block.columns, -1);
+    std::iota(held_.begin() + ready.begin, held_.begin() + ready.end, ready.begin);
+    std::vector<Index> origin(block.columns);
+    std::iota(origin.begin(), origin.end(), 0);
+    for (Index place = 0; place < block.columns; ++place) {
+        while (held_[place] >= 0) {
+            const Index home = destination[held_[place]];
+            if (home == place || held_[home] < 0) {
+                break;
+            }
+            std::swap(held_[place], held_[home]);
+            std::swap(origin[place], origin[home]);
+        }
+    }
+    gather_columns(block, origin, threads);
 }
 
 } // namespace tileinv

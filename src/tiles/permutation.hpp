@@ -12,4 +12,13 @@ std::vector<Index> permutation_of(std::span<const Index> pivots);
 /// Moves column j to column destination[j], in place.
 void permute_columns(Block block, std::span<const Index> destination, int threads);
 
+/// Does the same as columns become ready. Each goes to its destination once the column there is ready too.
+class ColumnSorter {
+public:
+    void add(Span ready, Block block, std::span<const Index> destination, int threads);
+
+private:
+    std::vector<Index> held_; ///< the column that each place holds, or -1 while it is not ready
+};
+
 } // namespace tileinv

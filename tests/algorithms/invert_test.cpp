@@ -1,4 +1,5 @@
 #include "support/places.hpp"
+#include "tiles/permutation.hpp"
 
 #include <gmock/gmock.h>
 
@@ -20,6 +21,29 @@ TEST_P(Invert, AllTypesAtRaggedSizes) {
         for (const Index n : {Index{1}, Index{2}, width - 1, width, width + 1, Index{97}, Index{211}}) {
             const Report report = expect_inverts(uniform(n, n, type), options(n, width, type));
             EXPECT_EQ(report.gpus, options(n, width).gpus);
+        }
+    }
+}
+
+TEST(ColumnSorter, PlacesColumnsWithoutTouchingThoseThatAreNotReady) {
+    constexpr Index n = 60;
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+        std::vector<Index> pivots(n);
+        for (Index row = 0; row < n; ++row) {
+            pivots[row] = row + static_cast<Index>(mix(seed * n + row) % (n - row));
+        }
+        const std::vector<Index> places = permutation_of(pivots);
+        const Dense columns(2, n, Scalar::float64, [](Index, Index j) { return static_cast<double>(j); });
+        ColumnSorter sorter;
+        for (Index turn = 0; turn < 10; ++turn) {
+            const Span ready = Span{0, 6}.shifted((turn * 3 + static_cast<Index>(seed)) % 10 * 6);
+            for (Index j = ready.begin; j < ready.end; ++j) {
+                ASSERT_EQ(columns(1, j), static_cast<double>(j));
+            }
+            sorter.add(ready, columns.block(), places, 2);
+        }
+        for (Index j = 0; j < n; ++j) {
+            ASSERT_EQ(columns(1, places[j]), static_cast<double>(j));
         }
     }
 }

@@ -84,6 +84,9 @@ TEST_P(Multiply, AllTypesShapesAndLayouts) {
             multiply(a.transposed().view(Layout::row_major), b.view(), by_rows.view(Layout::row_major),
                      options(m + k + n, 16, type));
             EXPECT_LT(distance(by_rows.transposed(), expected), tolerance);
+            const Dense in_place(m, n, type, [](Index, Index) { return NAN; });
+            multiply(a.view(), b.view(), in_place.view(), options(m + k + n, 16, type));
+            EXPECT_LT(distance(in_place, expected), tolerance);
         }
     }
 }
@@ -93,9 +96,21 @@ TEST_P(Multiply, GoesBeyondHostMemoryWithoutScratch) {
     small.host_memory = 600'000;
     const Dense a = uniform(300, 300);
     const Dense c(300, 300);
-    const Report report = multiply(a.view(), a.view(), c.view(), small);
-    EXPECT_LT(distance(c, product(a, a)), 1e-11);
-    EXPECT_EQ(report.scratch_bytes_written, 0);
+    for (const Layout layout : {Layout::column_major, Layout::row_major}) {
+        const Report report = multiply(a.view(), a.view(layout), c.view(), small);
+        EXPECT_LT(distance(c, product(a, layout == Layout::row_major ? a.transposed() : a)), 1e-11);
+        EXPECT_EQ(report.scratch_bytes_written, 0);
+    }
+}
+
+TEST_P(Multiply, SweepsTallOperandsInBandsWithoutCopyingThem) {
+    const Dense a = uniform(1003, 70);
+    const Dense b = uniform(70, 333, a.type, 2);
+    const Dense c(1003, 333);
+    const Report report = multiply(a.view(), b.view(), c.view(), options(300, 16));
+    EXPECT_LT(distance(c, product(a, b)), 1e-11);
+    EXPECT_LT(report.peak_host_bytes % (4 * staging_buffer_bytes), a.block().bytes());
+    EXPECT_LE(report.bytes_from_gpu, c.block().bytes());
 }
 
 TEST(Operands, MustConform) {

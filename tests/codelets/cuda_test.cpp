@@ -2,6 +2,8 @@
 #include "codelets/cholesky.hpp"
 #include "codelets/cpu_blas.hpp"
 #include "codelets/cuda/cuda_blas.hpp"
+#include "codelets/cuda/residue_product.hpp"
+#include "codelets/cuda/staged_copy.hpp"
 #include "codelets/lu.hpp"
 #include "support/places.hpp"
 
@@ -12,16 +14,22 @@ class Cuda : public ::testing::Test {
 protected:
     void SetUp() override { TILEINV_NEEDS_GPU(); }
 
+    /// Rates that make Strassen's scheme the faster one, or the slower.
+    static GemmRates int8_rates(bool fused, bool strassen) {
+        return {1, strassen ? 1e6 : 1e20, 1e12, fused && cuda::has_fused_product()};
+    }
+
     /// Runs `work` on device copies of the matrices, and returns the last one.
     static Dense on_gpu(const std::vector<Dense>& matrices, Gemm gemm,
                         const std::function<void(Blas&, const std::vector<Block>&)>& work,
-                        GemmFlops* flops = nullptr) {
+                        GemmFlops* flops = nullptr, GemmRates rates = int8_rates(true, false)) {
         Dense result = matrices.back();
         const StreamSetup setup{.height = result.rows,
                                 .width = std::max(result.columns, matrices[0].columns),
                                 .type = result.type,
                                 .gemm = gemm,
-                                .int8_bytes = Index{64} << 20};
+                                .int8_bytes = Index{101} << 20,
+                                .rates = rates};
         const cuda::DeviceMemory memory = cuda::allocate(setup.bytes());
         cuda::CudaBlas blas(cudaStreamPerThread);
         blas.stream().assign(setup, memory.get());
@@ -137,6 +145,52 @@ TEST_F(Cuda, Int8GemmMatchesTheCpuInAnyShape) {
                 }
             }
         }
+    }
+}
+
+TEST_F(Cuda, Int8KernelsAndSchemesAgreeToTheLastBit) {
+    for (const Scalar type : all_types) {
+        for (const Op op : {Op::none, Op::adjoint}) {
+            const auto [m, n, k] = std::array<Index, 3>{2003, 1001, 1999};
+            const std::vector operands{op == Op::none ? uniform(m, k, type) : uniform(k, m, type),
+                                       op == Op::none ? uniform(k, n, type, 2) : uniform(n, k, type, 2),
+                                       uniform(m, n, type, 3)};
+            const auto with = [&](bool fused, bool strassen) {
+                const GemmRates rates = int8_rates(fused, strassen);
+                EXPECT_EQ(plan_int8(rates, {m, n, k}, type, usual_moduli(type), 100 << 20)
+                                  .value_or(Int8Plan{})
+                                  .scheme == Scheme::strassen,
+                          strassen && !is_complex(type));
+                GemmFlops flops;
+                Dense found = on_gpu(
+                    operands, Gemm::int8,
+                    [&](Blas& blas, const auto& blocks) {
+                        blas.gemm(-1, op, blocks[0], op, blocks[1], 1, blocks[2]);
+                    },
+                    &flops, rates);
+                EXPECT_EQ(flops.int8, flops.all);
+                return found;
+            };
+            const Dense plain = with(false, false);
+            for (const Dense& other : {with(true, false), with(false, true), with(true, true)}) {
+                EXPECT_LT(distance(other, plain), unit_roundoff(type) * one_norm(plain) / 2) << name(type);
+            }
+        }
+    }
+}
+
+TEST_F(Cuda, StagedCopiesMoveBlocksOfAnyShape) {
+    cuda::StagedCopy staged(0, 3);
+    for (const auto& [rows, columns] : {std::array<Index, 2>{1, 1}, {777, 1500}, {400'001, 3}}) {
+        const Dense from = uniform(rows + 2, columns, Scalar::float64);
+        const Dense to = uniform(rows + 2, columns, Scalar::float64, 2);
+        const Dense expected = to;
+        copy(from.block().rows_in({0, rows}), expected.block().rows_in({1, rows + 1}));
+        const cuda::DeviceMemory memory = cuda::allocate(8 * (rows + 5) * columns);
+        const Block device{memory.get(), rows, columns, rows + 5, Scalar::float64};
+        staged.upload(cudaStreamPerThread, from.block().rows_in({0, rows}), device);
+        staged.download(cudaStreamPerThread, device, to.block().rows_in({1, rows + 1}));
+        EXPECT_TRUE(to == expected) << rows;
     }
 }
 

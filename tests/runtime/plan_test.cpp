@@ -38,11 +38,11 @@ TEST_F(Planning, EveryPlanFitsItsBudgetsAndCanBeScheduled) {
         const Scalar type = all_types.at(random() % 4);
         const Structure structure = random() % 2 == 0 ? Structure::general : Structure::positive_definite;
         Workload workload =
-            trial % 4 == 0 ? solution(n, between(1, 2.0 * static_cast<double>(n)), type, structure, factors)
-            : trial % 4 == 1
-                ? multiplication(between(1, 1e5), n, between(1, 2.0 * static_cast<double>(n)), type)
-                : inversion(n, type, structure, factors, 1);
-        workload.checkpoint = random() % 4 == 0;
+            trial % 4 == 0   ? solution(n, between(1, 2.0 * static_cast<double>(n)), type, structure, factors)
+            : trial % 4 == 1 ? multiplication(between(1, 1e5), n, between(1, 2.0 * static_cast<double>(n)),
+                                              type, trial % 8 == 1)
+                             : inversion(n, type, structure, factors, 1);
+        workload.checkpoint = random() % 4 == 0 && !workload.in_place;
         const auto bytes =
             static_cast<double>(workload.shape.height() * workload.shape.columns() * size_of(type));
         Machine machine = h100(0, between(bytes / 12 + 1e4, 3 * bytes + 1e6), static_cast<int>(random() % 4));
@@ -116,7 +116,7 @@ TEST_F(Planning, ATileIsLoadedBackOnlyAfterItsSpill) {
     const Workload workload = general(40'000);
     const Plan plan = make_plan(workload, h100(4 * gib, 6 * gib), {});
     const Tiling tiling(workload.shape, plan.width);
-    submit_sweeps(workload.sweeps(tiling), {}, {plan, tiling, watcher, nullptr});
+    submit_sweeps(workload.sweeps(tiling), {}, {plan, tiling, watcher, nullptr, [](int) { return false; }});
     EXPECT_GT(watcher.loads, tiling.count());
 }
 
@@ -125,6 +125,25 @@ TEST_F(Planning, TheCpuJoinsOnlyAWeakCard) {
     EXPECT_EQ(std::ranges::count(make_plan(general(60'000), machine, {}).owners, host), 0);
     machine.gpus[0].rates = {.flops = 0.6e12, .memory_bytes = 0.8e12};
     EXPECT_GT(std::ranges::count(make_plan(general(60'000), machine, {}).owners, host), 0);
+}
+
+TEST_F(Planning, PanelsTravelOnceWhenAllTilesHaveTheirPlaces) {
+    Machine machine = h100(70 * gib, 1000 * gib, 2);
+    machine.ranks = 3;
+    const Workload workload = general(120'000);
+    const Totals totals = simulate(workload, machine, make_plan(workload, machine, {.width = 2000})).totals;
+    constexpr Index bytes = 8 * Index{120'000} * 120'000;
+    EXPECT_EQ(totals.of(Lane::send), 2 * bytes);
+    EXPECT_EQ(totals.of(Lane::upload), 6 * bytes);
+}
+
+TEST_F(Planning, FewCoresPinMemoryInsteadOfStagingIt) {
+    Machine machine = h100(70 * gib, 100 * gib);
+    Workload workload = general(100'000);
+    workload.in_place = true;
+    EXPECT_GT(make_plan(workload, machine, {}).staging_threads, 0);
+    machine.cpus = 2;
+    EXPECT_EQ(make_plan(workload, machine, {}).staging_threads, 0);
 }
 
 TEST_F(Planning, CholeskyMovesOnlyTheLowerPart) {

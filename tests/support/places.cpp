@@ -37,7 +37,9 @@ public:
         }
     }
 
-    void copy(bool /*upload*/, Block from, Block to) override { tileinv::copy(from, to); }
+    void copy(bool /*upload*/, Block from, Block to, int /*staging_threads*/) override {
+        tileinv::copy(from, to);
+    }
 
     GemmFlops compute(Worker /*worker*/, const StreamSetup& /*setup*/, std::byte* /*memory*/,
                       const std::function<void(Blas&)>& work) override {

@@ -109,16 +109,14 @@ void CudaBlas::native_gemm(double alpha, Op op_a, Block a, Op op_b, Block b, dou
 void CudaBlas::gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) {
     const StreamSetup& setup = stream_.setup();
     const Index depth = op_a == Op::none ? a.columns : a.rows;
-    // A deep product is cut to the depth whose residues the spare memory was sized for.
-    const Index deepest = std::clamp(setup.width, leaf_width, deepest_int8_product);
-    const Index step = round_up(ceil_div(depth, ceil_div(depth, deepest)), 128);
     flops_.all += product_flops(c.rows, c.columns, depth);
     if (setup.gemm == Gemm::native ||
-        (setup.gemm == Gemm::automatic && !setup.rates.int8_is_faster(c.rows, c.columns, step, c.type))) {
+        (setup.gemm == Gemm::automatic && setup.rates.native_seconds(c.rows, c.columns, depth, c.type) <=
+                                              int8_seconds(setup, {c.rows, c.columns, depth}))) {
         native_gemm(alpha, op_a, a, op_b, b, beta, c);
         return;
     }
-    for (const Span span : split({0, depth}, step)) {
+    for (const Span span : split({0, depth}, int8_depth(setup, depth))) {
         const Block left = op_a == Op::none ? a.columns_in(span) : a.rows_in(span);
         const Block right = op_b == Op::none ? b.rows_in(span) : b.columns_in(span);
         const double kept = span.begin == 0 ? beta : 1;

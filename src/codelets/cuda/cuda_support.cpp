@@ -30,4 +30,25 @@ DeviceMemory allocate(Index bytes) {
     return DeviceMemory(static_cast<std::byte*>(memory));
 }
 
+int attribute(cudaDeviceAttr which) {
+    int device = 0;
+    int value = 0;
+    check(cudaGetDevice(&device), "name itself");
+    check(cudaDeviceGetAttribute(&value, which, device), "describe itself");
+    return value;
+}
+
+Event make_event(unsigned flags) {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, flags | cudaEventDisableTiming), "create an event");
+    return Event(event);
+}
+
+void start_copy(cudaStream_t stream, Block from, Block to) {
+    const Index size = size_of(to.type);
+    check(cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.column_bytes(),
+                            to.columns, cudaMemcpyDefault, stream),
+          "copy a tile");
+}
+
 } // namespace tileinv::cuda

@@ -34,8 +34,14 @@ template <class Handle, auto destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<destroy>>;
 
 using DeviceMemory = Owned<std::byte*, cudaFree>;
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 
-/// On the thread's current device.
+// These use the thread's current device.
 DeviceMemory allocate(Index bytes);
+int attribute(cudaDeviceAttr which);
+Event make_event(unsigned flags);
+
+/// Queues a copy between any two memories.
+void start_copy(cudaStream_t stream, Block from, Block to);
 
 } // namespace tileinv::cuda

@@ -2,63 +2,45 @@
 
 #include "codelets/cuda/int8_kernels.hpp"
 #include "codelets/cuda/kernels.hpp"
+#include "codelets/cuda/moduli.hpp"
 
 namespace tileinv::cuda {
 
 namespace {
 
-/// The fewest moduli that match a floating-point gemm, or null.
+/// The fewest moduli that match a floating-point gemm, or 0.
 ///
 /// Rounding errs by about ‖row‖ ‖column‖ / norm, and a floating-point gemm by its unit roundoff times
 /// |row|·|column|. By the inequality of means, |row|·|column| ≥ ‖row‖ ‖column‖ / 2^spread.
-const Moduli* choose_moduli(Scalar type, double spread) {
-    static const std::vector<Moduli> choices = [] {
-        std::vector<Moduli> all;
-        for (int count = 1; count <= most_moduli; ++count) {
-            all.emplace_back(count);
-        }
-        return all;
-    }();
+int choose_moduli(Scalar type, double spread) {
     constexpr double gaussian_spread = 2;
     const double needed = std::exp2(std::max(spread - gaussian_spread, 0.0)) / unit_roundoff(type);
-    const auto last = choices.begin() + (is_single(type) ? 10 : most_moduli);
-    const auto found =
-        std::find_if(choices.begin(), last, [&](const Moduli& moduli) { return moduli.norm() >= needed; });
-    return found == last ? nullptr : &*found;
-}
-
-/// The blocks of c that are multiplied at a time.
-struct Blocking {
-    Index rows = 4096;
-    Index columns = 8192;
-
-    Index bytes(Index planes, Index depth) const {
-        return planes * (depth * (rows + columns) + 4 * rows * columns);
-    }
-
-    Blocking(Block c, Index planes, Index depth, Index limit) {
-        const auto evenly = [](Index length, Index most) {
-            return round_up(ceil_div(length, ceil_div(length, most)), std::min<Index>(most, 256));
-        };
-        columns = evenly(c.columns, columns);
-        rows = std::min(rows, round_up(c.rows, 32));
-        // Narrower blocks would convert the left operand again, so rows shrink first.
-        while (bytes(planes, depth) > limit && std::max(rows, columns) > 32) {
-            Index& shrinking = rows > 32 && (4 * rows > columns || columns == 32) ? rows : columns;
-            shrinking = round_up(shrinking / 2, 32);
+    for (int count = 1; count <= (is_single(type) ? 10 : most_moduli); ++count) {
+        if (Moduli::first(count).norm() >= needed) {
+            return count;
         }
     }
-};
+    return 0;
+}
 
 } // namespace
 
-void multiply_residues(Stream& stream, Index m, Index n, Index k, const std::byte* a, const std::byte* b,
-                       std::int32_t* c) {
+void multiply_residues(Stream& stream, const ResidueProduct& product) {
+    if (product.fused) {
+        multiply_fused(stream, product);
+        return;
+    }
     const std::int32_t one = 1;
     const std::int32_t zero = 0;
-    check(cublasGemmEx_64(stream.cublas(), CUBLAS_OP_T, CUBLAS_OP_N, m, n, k, &one, a, CUDA_R_8I, k, b,
-                          CUDA_R_8I, k, &zero, c, CUDA_R_32I, m, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
-          "multiply residues");
+    const auto [m, n, k] = product.shape;
+    // cuBLAS's batched form is a fifth slower than this loop.
+    for (Index plane = 0; plane < product.planes(); ++plane) {
+        check(cublasGemmEx_64(stream.cublas(), CUBLAS_OP_T, CUBLAS_OP_N, m, n, k, &one,
+                              product.left + plane * m * k, CUDA_R_8I, k, product.right + plane * n * k,
+                              CUDA_R_8I, k, &zero, product.products + 4 * plane * m * n, CUDA_R_32I, m,
+                              CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
+              "multiply residues");
+    }
 }
 
 bool int8_gemm(Stream& stream, double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) {
@@ -76,35 +58,28 @@ bool int8_gemm(Stream& stream, double alpha, Op op_a, Block a, Op op_b, Block b,
     measure(stream, rows, spreads.column<int>(0));
     measure(stream, columns, spreads.column<int>(0) + 1);
     const int* measured = stream.fetch(spreads).column<int>(0);
-    const Moduli* moduli =
-        choose_moduli(c.type, static_cast<double>(measured[0] + measured[1]) / spread_steps);
-    if (moduli == nullptr) {
+    const int moduli = choose_moduli(c.type, static_cast<double>(measured[0] + measured[1]) / spread_steps);
+    const GemmRates& rates = stream.setup().rates;
+    const auto plan = moduli == 0
+                          ? std::nullopt
+                          : plan_int8(rates, {c.rows, c.columns, rows.depth()}, c.type, moduli, limit);
+    if (!plan) {
         return false;
     }
 
-    const Index planes = Index{moduli->count} * (is_complex(c.type) ? 3 : 1);
-    const Index depth = rows.padded_depth();
-    const Blocking blocking(c, planes, depth, limit);
-    if (blocking.bytes(planes, depth) > limit) {
-        return false;
-    }
-    std::byte* left = stream.spare() + measures_bytes;
-    std::byte* right = left + planes * depth * blocking.rows;
-    auto* products = reinterpret_cast<std::int32_t*>(right + planes * depth * blocking.columns);
-    for (const Span across : split({0, c.columns}, blocking.columns)) {
-        const Vectors some_columns = columns.some(across);
-        to_residues(stream, some_columns, *moduli, right);
-        for (const Span down : split({0, c.rows}, blocking.rows)) {
-            const Vectors some_rows = rows.some(down);
-            to_residues(stream, some_rows, *moduli, left);
-            const Index m = some_rows.padded_count();
-            const Index n = some_columns.padded_count();
-            // cuBLAS's batched form is a fifth slower than this loop.
-            for (Index plane = 0; plane < planes; ++plane) {
-                multiply_residues(stream, m, n, depth, left + plane * m * depth, right + plane * n * depth,
-                                  products + plane * m * n);
+    ResidueProduct product{plan->block.of_planes(plan->scheme), plan->scheme, moduli, rates.fused_int8};
+    product.left = stream.spare() + measures_bytes;
+    product.right = product.left + plan->planes * product.shape.depth * product.shape.rows;
+    product.products = product.right + plan->planes * product.shape.depth * product.shape.columns;
+    for (const Span across : split({0, c.columns}, plan->block.columns)) {
+        for (const Span down : split({0, c.rows}, plan->block.rows)) {
+            product.shape = ProductShape{down.size(), across.size(), rows.depth()}.of_planes(plan->scheme);
+            if (down.begin == 0) {
+                to_residues(stream, columns.some(across), Side::right, product);
             }
-            rebuild(stream, products, some_rows, some_columns, *moduli, alpha, beta, c(down, across));
+            to_residues(stream, rows.some(down), Side::left, product);
+            multiply_residues(stream, product);
+            rebuild(stream, product, rows.some(down), columns.some(across), alpha, beta, c(down, across));
         }
     }
     return true;

@@ -2,6 +2,7 @@
 
 #include "codelets/cuda/cuda_support.hpp"
 #include "codelets/cuda/device_block.cuh"
+#include "codelets/cuda/moduli.hpp"
 
 namespace tileinv::cuda {
 
@@ -9,7 +10,58 @@ namespace {
 
 constexpr int warp = 32;
 constexpr int block_threads = 256;
-constexpr int tile_depth = 4 * warp;
+constexpr int rebuild_threads = 128;
+constexpr int tile_depth = plane_depth_unit;
+
+/// A scheme's terms are products of signed sums of the operands' parts, and the result's parts are signed
+/// sums of the terms. Parts are the real and imaginary ones, or quadrants: 2 x the half of the vectors (for
+/// the result, of its rows) + the other half.
+struct Signs {
+    int parts;
+    int left[7][4];
+    int right[7][4];
+    int result[4][7];
+};
+
+constexpr Signs signs_of(Scheme scheme) {
+    switch (scheme) {
+    case Scheme::real: return {1, {{1}}, {{1}}, {{1}}};
+    case Scheme::complex:
+        return {2, {{1, 0}, {0, 1}, {1, 1}}, {{1, 0}, {0, 1}, {1, 1}}, {{1, -1, 0}, {-1, -1, 1}}};
+    default:
+        return {
+            4,
+            {{1, 0, 0, 1},
+             {0, 0, 1, 1},
+             {1, 0, 0, 0},
+             {0, 0, 0, 1},
+             {1, 1, 0, 0},
+             {-1, 0, 1, 0},
+             {0, 1, 0, -1}},
+            {{1, 0, 0, 1},
+             {1, 0, 0, 0},
+             {0, 0, 1, -1},
+             {-1, 1, 0, 0},
+             {0, 0, 0, 1},
+             {1, 0, 1, 0},
+             {0, 1, 0, 1}},
+            {{1, 0, 0, 1, -1, 0, 1}, {0, 0, 1, 0, 1, 0, 0}, {0, 1, 0, 1, 0, 0, 0}, {1, -1, 1, 0, 0, 1, 0}}};
+    }
+}
+
+/// Calls `function<T, scheme>()`.
+template <class Function>
+void dispatch_scheme(Scalar type, Scheme scheme, const Function& function) {
+    dispatch(type, [&]<class T>(T) {
+        if constexpr (is_complex_v<T>) {
+            function.template operator()<T, Scheme::complex>();
+        } else if (scheme == Scheme::real) {
+            function.template operator()<T, Scheme::real>();
+        } else {
+            function.template operator()<T, Scheme::strassen>();
+        }
+    });
+}
 
 template <class T>
 struct DeviceVectors {
@@ -83,59 +135,75 @@ __device__ unsigned four_residues(const unsigned long long (&biased)[4], const M
            0x80808080U;
 }
 
-/// A block rounds a tile of vectors into shared memory. Each warp then writes whole lines of residues.
-template <class T>
+/// One operand's planes.
+struct Planes {
+    std::byte* data;
+    Index count; ///< of each plane's vectors
+    Index depth;
+    bool fused;
+
+    __device__ std::byte* at(Index vector, Index line, int byte) const {
+        return data + (fused ? (line * count + vector) * tile_depth + (byte ^ vector % 8 * 16)
+                             : vector * depth + line * tile_depth + byte);
+    }
+};
+
+/// A block rounds a tile of each part into shared memory. Each warp then writes whole lines of residues.
+template <class T, Scheme scheme, Side side>
 __global__ __launch_bounds__(block_threads) void residues_kernel(DeviceVectors<T> vectors, bool conjugated,
                                                                  const __grid_constant__ Moduli moduli,
-                                                                 double norm, Index padded_depth,
-                                                                 Index plane_bytes, std::byte* planes) {
-    constexpr int parts = Entry<T>::count;
-    constexpr int tile_vectors = warp / parts;
-    __shared__ long long rounded[parts][tile_vectors][tile_depth + 1];
-    __shared__ double scales[tile_vectors];
-    const Index first_vector = Index{blockIdx.y} * tile_vectors;
-    const Index first_position = Index{blockIdx.x} * tile_depth;
-    if (threadIdx.x < tile_vectors) {
-        const double own =
-            first_vector + threadIdx.x < vectors.count ? vectors.norms[first_vector + threadIdx.x] : 0;
-        scales[threadIdx.x] = own > 0 ? norm / own : 0;
+                                                                 double norm, Planes planes) {
+    constexpr Signs signs = signs_of(scheme);
+    constexpr int halves = halves_of(scheme);
+    constexpr int tile_vectors = warp / signs.parts;
+    __shared__ long long rounded[signs.parts][tile_vectors][tile_depth + 1];
+    __shared__ double scales[halves][tile_vectors];
+    const Index first_vector = Index{blockIdx.x} * tile_vectors;
+    if (threadIdx.x < halves * tile_vectors) {
+        const Index vector =
+            threadIdx.x / tile_vectors * planes.count + first_vector + threadIdx.x % tile_vectors;
+        const double own = vector < vectors.count ? vectors.norms[vector] : 0;
+        scales[threadIdx.x / tile_vectors][threadIdx.x % tile_vectors] = own > 0 ? norm / own : 0;
     }
     __syncthreads();
+    constexpr int steps = tile_vectors * tile_depth / block_threads;
 #pragma unroll
-    for (int step = 0; step < tile_vectors * tile_depth / block_threads; ++step) {
-        const int index = step * block_threads + threadIdx.x;
+    for (int step = 0; step < halves * halves * steps; ++step) {
+        const int quadrant = step / steps;
+        const int index = step % steps * block_threads + threadIdx.x;
         const int vector = vectors.depth_step == 1 ? index / tile_depth : index % tile_vectors;
         const int position = vectors.depth_step == 1 ? index % tile_depth : index / tile_vectors;
-        const bool inside =
-            first_vector + vector < vectors.count && first_position + position < vectors.depth;
-        const Entry<T> value =
-            inside ? vectors(first_vector + vector, first_position + position) : Entry<T>{};
+        const Index i = quadrant / 2 * planes.count + first_vector + vector;
+        const Index l = quadrant % 2 * planes.depth + Index{blockIdx.y} * tile_depth + position;
+        const Entry<T> value = i < vectors.count && l < vectors.depth ? vectors(i, l) : Entry<T>{};
 #pragma unroll
-        for (int part = 0; part < parts; ++part) {
-            const double scale = part == 1 && conjugated ? -scales[vector] : scales[vector];
-            rounded[part][vector][position % 4 * warp + position / 4] =
-                __double2ll_rn(value.parts[part] * scale);
+        for (int part = 0; part < Entry<T>::count; ++part) {
+            const double scale = scales[quadrant / 2][vector];
+            rounded[quadrant + part][vector][position % 4 * warp + position / 4] =
+                __double2ll_rn(value.parts[part] * (part == 1 && conjugated ? -scale : scale));
         }
     }
     __syncthreads();
-    constexpr int terms = parts == 2 ? 3 : 1;
     const int lane = threadIdx.x % warp;
+    const Index plane_bytes = planes.count * planes.depth;
     for (int vector = threadIdx.x / warp; vector < tile_vectors; vector += block_threads / warp) {
-        std::byte* line = planes + (first_vector + vector) * padded_depth + first_position + 4 * lane;
 #pragma unroll
-        for (int term = 0; term < terms; ++term) {
+        for (int term = 0; term < terms_of(scheme); ++term) {
             unsigned long long biased[4];
 #pragma unroll
             for (int i = 0; i < 4; ++i) {
-                const long long real = rounded[0][vector][i * warp + lane];
-                const long long imaginary = rounded[parts - 1][vector][i * warp + lane];
-                biased[i] = (term == 0 ? real : term == 1 ? imaginary : real + imaginary) ^ (1ULL << 63);
-            }
+                biased[i] = 1ULL << 63;
 #pragma unroll
-            for (int i = 0; i < most_moduli; ++i) {
+                for (int part = 0; part < signs.parts; ++part) {
+                    biased[i] += (side == Side::left ? signs.left[term][part] : signs.right[term][part]) *
+                                 rounded[part][vector][i * warp + lane];
+                }
+            }
+            std::byte* word = planes.at(first_vector + vector, blockIdx.y, 4 * lane) + term * plane_bytes;
+#pragma unroll
+            for (int i = 0; i < most_moduli; ++i, word += terms_of(scheme) * plane_bytes) {
                 if (i < moduli.count) {
-                    *reinterpret_cast<unsigned*>(line + (i * terms + term) * plane_bytes) =
-                        four_residues(biased, moduli.each[i]);
+                    *reinterpret_cast<unsigned*>(word) = four_residues(biased, moduli.each[i]);
                 }
             }
         }
@@ -158,54 +226,78 @@ struct Fraction {
     }
 };
 
-/// A thread rebuilds two neighbouring entries of a column.
-template <class T>
-__global__ __launch_bounds__(block_threads) void rebuild_kernel(
-    const std::int32_t* products, Index padded_rows, Index plane_entries, const double* row_norms,
-    const double* column_norms, const __grid_constant__ Moduli moduli, double factor, double beta, Index rows,
-    DeviceBlock<T> c) {
-    constexpr int parts = Entry<T>::count;
-    constexpr int terms = parts == 2 ? 3 : 1;
-    const Index row = 2 * (Index{blockIdx.x} * block_threads + threadIdx.x);
-    const Index column = blockIdx.y;
-    if (row >= rows) {
+/// Where the rows of one word of a fused product lie, from its first.
+constexpr int row_in_word(int byte) { return byte % 2 + byte / 2 * 8; }
+
+/// Adds `sign` times those rows, of a column that starts at entry `column`.
+template <bool fused>
+__device__ void add_word(int (&sums)[4], int sign, const std::byte* products, Index column, Index word) {
+    if constexpr (fused) {
+        const char4 bytes = __ldg(reinterpret_cast<const char4*>(products + column) + word);
+        sums[0] += sign * bytes.x, sums[1] += sign * bytes.y, sums[2] += sign * bytes.z,
+            sums[3] += sign * bytes.w;
+    } else {
+#pragma unroll
+        for (int byte = 0; byte < 4; ++byte) {
+            sums[byte] += sign * __ldg(reinterpret_cast<const int*>(products) + column +
+                                       first_row_of_word(word) + row_in_word(byte));
+        }
+    }
+}
+
+/// A thread rebuilds the four rows of one word, in each part of the result.
+template <class T, Scheme scheme, bool fused>
+__global__ __launch_bounds__(rebuild_threads) void rebuild_kernel(
+    const std::byte* __restrict products, ProductShape shape, const double* __restrict row_norms,
+    const double* __restrict column_norms, const __grid_constant__ Moduli moduli, double factor, double beta,
+    Index rows, Index columns, DeviceBlock<T> c) {
+    constexpr Signs signs = signs_of(scheme);
+    constexpr int terms = terms_of(scheme);
+    const Index word = Index{blockIdx.x} * rebuild_threads + threadIdx.x;
+    if (4 * word >= shape.rows) {
         return;
     }
-    const std::int32_t* own = products + row + column * padded_rows;
-    int2 residues[most_moduli][terms];
+    Fraction fractions[signs.parts][4];
+#pragma unroll(usual_moduli(Scalar::float64) / terms)
+    for (int i = 0; i < moduli.count; ++i) {
 #pragma unroll
-    for (int i = 0; i < most_moduli; ++i) {
+        for (int part = 0; part < signs.parts; ++part) {
+            int sums[4]{};
 #pragma unroll
-        for (int term = 0; term < terms; ++term) {
-            const auto* pair = reinterpret_cast<const int2*>(own + (i * terms + term) * plane_entries);
-            residues[i][term] = i < moduli.count ? __ldcs(pair) : int2{};
+            for (int term = 0; term < terms; ++term) {
+                if (signs.result[part][term] != 0) {
+                    add_word<fused>(sums, signs.result[part][term], products,
+                                    ((i * terms + term) * shape.columns + blockIdx.y) * shape.rows, word);
+                }
+            }
+#pragma unroll
+            for (int byte = 0; byte < 4; ++byte) {
+                fractions[part][byte].add(sums[byte], moduli.each[i]);
+            }
         }
     }
 #pragma unroll
-    for (int offset = 0; offset < 2; ++offset) {
-        if (row + offset >= rows) {
-            return;
-        }
-        Entry<T> value = beta != 0 ? c(row + offset, column) : Entry<T>{};
-        Fraction sums[parts];
+    for (int quadrant = 0; quadrant < signs.parts; quadrant += Entry<T>::count) {
+        const Index first = quadrant / 2 * shape.rows + first_row_of_word(word);
+        const Index column = quadrant % 2 * shape.columns + blockIdx.y;
+        const auto inside = [&](int byte) { return first + row_in_word(byte) < rows && column < columns; };
+        Entry<T> values[4];
 #pragma unroll
-        for (int i = 0; i < most_moduli; ++i) {
-            const auto term = [&](int index) {
-                return offset == 0 ? residues[i][index].x : residues[i][index].y;
-            };
-            if constexpr (parts == 2) {
-                sums[0].add(term(0) - term(1), moduli.each[i]);
-                sums[1].add(term(2) - term(0) - term(1), moduli.each[i]);
-            } else {
-                sums[0].add(term(0), moduli.each[i]);
+        for (int byte = 0; byte < 4; ++byte) {
+            values[byte] = beta != 0 && inside(byte) ? c(first + row_in_word(byte), column) : Entry<T>{};
+        }
+#pragma unroll
+        for (int byte = 0; byte < 4; ++byte) {
+            if (inside(byte)) {
+                const double scale = factor * column_norms[column] * row_norms[first + row_in_word(byte)];
+#pragma unroll
+                for (int part = 0; part < Entry<T>::count; ++part) {
+                    values[byte].parts[part] = fma(fractions[quadrant + part][byte].times_2_to_64(), scale,
+                                                   beta * values[byte].parts[part]);
+                }
+                c(first + row_in_word(byte), column) = values[byte];
             }
         }
-        const double scale = factor * column_norms[column] * row_norms[row + offset];
-#pragma unroll
-        for (int part = 0; part < parts; ++part) {
-            value.parts[part] = fma(sums[part].times_2_to_64(), scale, beta * value.parts[part]);
-        }
-        c(row + offset, column) = value;
     }
 }
 
@@ -218,26 +310,35 @@ void measure(cudaStream_t stream, const Vectors& vectors, int* spread) {
     check(cudaGetLastError(), "measure an operand");
 }
 
-void to_residues(cudaStream_t stream, const Vectors& vectors, const Moduli& moduli, std::byte* planes) {
-    const dim3 grid(vectors.padded_depth() / tile_depth,
-                    vectors.padded_count() / warp * parts_of(vectors.block.type));
-    dispatch(vectors.block.type, [&]<class T>(T) {
-        residues_kernel<T><<<grid, block_threads, 0, stream>>>(vectors, vectors.conjugated, moduli,
-                                                               moduli.norm(), vectors.padded_depth(),
-                                                               vectors.plane_bytes(), planes);
+void to_residues(cudaStream_t stream, const Vectors& vectors, Side side, const ResidueProduct& product) {
+    const bool left = side == Side::left;
+    const Planes planes{left ? product.left : product.right,
+                        left ? product.shape.rows : product.shape.columns, product.shape.depth,
+                        product.fused};
+    const Moduli& moduli = Moduli::first(product.moduli);
+    const dim3 grid(planes.count / warp * signs_of(product.scheme).parts, planes.depth / tile_depth);
+    dispatch_scheme(vectors.block.type, product.scheme, [&]<class T, Scheme scheme>() {
+        const auto kernel =
+            left ? residues_kernel<T, scheme, Side::left> : residues_kernel<T, scheme, Side::right>;
+        kernel<<<grid, block_threads, 0, stream>>>(vectors, vectors.conjugated, moduli, moduli.norm(),
+                                                   planes);
     });
     check(cudaGetLastError(), "convert an operand");
 }
 
-void rebuild(cudaStream_t stream, const std::int32_t* products, const Vectors& rows, const Vectors& columns,
-             const Moduli& moduli, double alpha, double beta, Block c) {
-    const dim3 grid(ceil_div(c.rows, 2 * block_threads), c.columns);
+void rebuild(cudaStream_t stream, const ResidueProduct& product, const Vectors& rows, const Vectors& columns,
+             double alpha, double beta, Block c) {
+    const dim3 grid(ceil_div(product.shape.rows, 4 * rebuild_threads),
+                    std::min(product.shape.columns, c.columns));
+    const Moduli& moduli = Moduli::first(product.moduli);
     const long double norm = moduli.norm();
     const auto factor = static_cast<double>(alpha * 0x1p-64L * moduli.product / (norm * norm));
-    dispatch(c.type, [&]<class T>(T) {
-        rebuild_kernel<T><<<grid, block_threads, 0, stream>>>(
-            products, rows.padded_count(), rows.padded_count() * columns.padded_count(), rows.norms,
-            columns.norms, moduli, factor, beta, c.rows, c);
+    dispatch_scheme(c.type, product.scheme, [&]<class T, Scheme scheme>() {
+        const auto kernel =
+            product.fused ? rebuild_kernel<T, scheme, true> : rebuild_kernel<T, scheme, false>;
+        kernel<<<grid, rebuild_threads, 0, stream>>>(product.products, product.shape, rows.norms,
+                                                     columns.norms, moduli, factor, beta, c.rows, c.columns,
+                                                     c);
     });
     check(cudaGetLastError(), "rebuild a product");
 }

@@ -1,10 +1,8 @@
-// The kernels around cuBLAS's INT8 gemm.
+// The kernels around the products of residues.
 #pragma once
 
-#include "codelets/cuda/moduli.hpp"
+#include "codelets/cuda/residue_product.hpp"
 #include "tiles/block.hpp"
-
-#include <cuda_runtime.h>
 
 namespace tileinv::cuda {
 
@@ -21,11 +19,6 @@ struct Vectors {
         return {are_columns ? block.columns_in(span) : block.rows_in(span), are_columns, conjugated,
                 norms + span.begin};
     }
-
-    /// Residues lie in planes of padded_count() vectors of padded_depth() bytes.
-    Index padded_count() const { return round_up(count(), 32); }
-    Index padded_depth() const { return round_up(depth(), 128); }
-    Index plane_bytes() const { return padded_count() * padded_depth(); }
 };
 
 /// Spreads count in these steps a bit.
@@ -35,11 +28,11 @@ constexpr int spread_steps = 64;
 /// over its geometric mean.
 void measure(cudaStream_t stream, const Vectors& vectors, int* spread);
 
-/// A plane for each modulus; for complex types three, of the real parts, the imaginary ones and their sum.
-void to_residues(cudaStream_t stream, const Vectors& vectors, const Moduli& moduli, std::byte* planes);
+/// Fills one operand of `product`: a plane for each modulus and each of the scheme's terms.
+void to_residues(cudaStream_t stream, const Vectors& vectors, Side side, const ResidueProduct& product);
 
-/// c = alpha (the product that the planes of `products` are residues of) + beta c
-void rebuild(cudaStream_t stream, const std::int32_t* products, const Vectors& rows, const Vectors& columns,
-             const Moduli& moduli, double alpha, double beta, Block c);
+/// c = alpha (what the products are residues of) + beta c
+void rebuild(cudaStream_t stream, const ResidueProduct& product, const Vectors& rows, const Vectors& columns,
+             double alpha, double beta, Block c);
 
 } // namespace tileinv::cuda

@@ -6,9 +6,9 @@ from typing import Any
 
 import h5py
 import numpy as np
-from measure import installed, row, tileinv
+from measure import installed, mapped, row, tileinv
 
-N, WIDTH = 8192, 4096
+N, WIDTH = 20480, 10240
 
 
 def families(torch: Any, files: list[Path]) -> Iterator[tuple[str, Any]]:
@@ -59,12 +59,13 @@ def accuracy(folder: Path, files: list[Path]) -> None:
     for name, a in families(torch, files):
         with h5py.File(folder / "a.h5", "w") as file:
             file["A"] = a.cpu().numpy()
+        torch.cuda.empty_cache()
         found = []
         for gemm in ("native", "int8"):
             options = "--gpus", 1, "--gemm", gemm, "--tile-width", min(WIDTH, -(-len(a) // 2)), "--overwrite"
-            report = tileinv("invert", folder / "a.h5", folder / "x.h5", *options)
-            with h5py.File(folder / "x.h5") as file:
-                found.append(errors(torch, a, torch.from_numpy(file["A"][...]).cuda()))
+            report = tileinv("invert", folder / "a.h5", folder / "x.h5", *options, "--force")
+            found.append(errors(torch, a, torch.from_numpy(mapped(folder / "x.h5")).cuda()))
+            torch.cuda.empty_cache()
         row(
             name,
             f"{report['int8_fraction']:.0%}",

@@ -8,8 +8,10 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -66,6 +68,11 @@ def uniform(shape: tuple[int, ...], dtype: str = "float64") -> Matrix:
     random = np.random.default_rng(0)
     parts = random.random(shape) - 0.5
     return (parts + 1j * (random.random(shape) - 0.5) if "complex" in dtype else parts).astype(dtype)
+
+
+def mapped(path: Path) -> Matrix:
+    with h5py.File(path) as file:
+        return np.memmap(path, file["A"].dtype, "c", file["A"].id.get_offset(), file["A"].shape)
 
 
 def row(*cells: object) -> None:

@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
-from measure import TYPES, Matrix, installed, precision_of, row, seconds, tileinv, uniform
+from measure import TYPES, Matrix, installed, mapped, precision_of, row, seconds, tileinv, uniform
 
 TORCH_PROCESS = """import sys, h5py, torch
 with h5py.File(sys.argv[1]) as a, h5py.File(sys.argv[2], "w") as x:
@@ -135,11 +134,6 @@ def files(folder: Path, disk: Path) -> None:
             "h5py + PyTorch",
             seconds(lambda: subprocess.run([sys.executable, "-c", TORCH_PROCESS, a, x], check=True)),
         )
-
-
-def mapped(path: Path) -> Matrix:
-    with h5py.File(path) as file:
-        return np.memmap(path, file["A"].dtype, "r", file["A"].id.get_offset(), file["A"].shape)
 
 
 def cublas_xt(n: int) -> float:

@@ -1,5 +1,7 @@
+#include "algorithms/checkpoints.hpp"
 #include "algorithms/operations.hpp"
-#include "algorithms/run.hpp"
+#include "algorithms/resources.hpp"
+#include "algorithms/sweeps.hpp"
 #include "runtime/simulation.hpp"
 #include "tiles/text.hpp"
 

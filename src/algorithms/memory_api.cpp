@@ -5,23 +5,19 @@
 #include "tiles/adapters.hpp"
 #include "tiles/text.hpp"
 
-#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace tileinv {
 
 namespace {
 
-/// The kernel reads the byte for us, and says so if it cannot. Asking CUDA would start its driver.
+/// Requeuing no waiters only makes the kernel read the word, and say if it cannot. Asking CUDA would start
+/// its driver.
 bool host_can_read(const void* address) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-        return true;
-    }
-    const bool readable = write(ends[1], address, 1) == 1 || errno != EFAULT;
-    close(ends[0]);
-    close(ends[1]);
-    return readable;
+    const std::uintptr_t word = reinterpret_cast<std::uintptr_t>(address) / 4 * 4;
+    return syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, word, 0) >= 0 || errno != EFAULT;
 }
 
 Block stored_block(const ConstMatrixView& view) {

@@ -13,28 +13,6 @@ namespace {
 /// Large enough to pay for its threads, and small enough to stop within a second.
 constexpr Index strip_bytes = 512 * parallel_grain;
 
-/// Whether a stored triangle holds a finite value other than zero, off the diagonal.
-bool has_values(const Matrix& matrix, Triangle triangle) {
-    bool found = false;
-    for_each_piece(
-        matrix, {0, matrix.rows}, {0, matrix.columns}, parallel_grain, [&](Span rows, Span columns) {
-            if (found) {
-                return;
-            }
-            const Buffer buffer(rows.size(), columns.size(), matrix.type);
-            matrix.read(rows.begin, columns.begin, buffer.block(), 1);
-            for (Index j = columns.begin; j < columns.end && !found; ++j) {
-                const Span part =
-                    rows.within(triangle == Triangle::upper ? Span{0, j} : Span{j + 1, matrix.rows});
-                for (Index i = part.begin; i < part.end && !found; ++i) {
-                    const Complex value = entry(buffer.block(), i - rows.begin, j - columns.begin);
-                    found = value != 0.0 && std::isfinite(std::abs(value));
-                }
-            }
-        });
-    return found;
-}
-
 std::uint64_t wrapping_sum(std::span<const Index> values) {
     std::uint64_t sum = 0;
     for (const Index value : values) {
@@ -43,60 +21,7 @@ std::uint64_t wrapping_sum(std::span<const Index> values) {
     return sum;
 }
 
-Triangle opposite(Triangle triangle) {
-    return triangle == Triangle::upper ? Triangle::lower : Triangle::upper;
-}
-const char* name(Triangle triangle) { return triangle == Triangle::upper ? "upper" : "lower"; }
-
 } // namespace
-
-Triangle stored_triangle(Triangle named, Layout layout) {
-    return layout == Layout::row_major ? opposite(named) : named;
-}
-
-bool is_the_empty_triangle(const Matrix& matrix, Triangle stored) {
-    return !has_values(matrix, stored) && has_values(matrix, opposite(stored));
-}
-
-void refuse_empty_triangle(const std::string& label, Triangle named, Layout layout) {
-    fail<InputError>("the {} triangle of {} is all zero, while the other is filled: did you mean --triangle "
-                     "{}? It is read as {}",
-                     name(named), label, name(opposite(named)), name(layout));
-}
-
-void require_real_diagonal(const std::string& label, Block columns, Index first) {
-    for (Index j = 0; j < columns.columns; ++j) {
-        const Complex value = entry(columns, first + j, j);
-        if (std::abs(value.imag()) > 1e-6 * std::abs(value.real())) {
-            fail<InputError>(
-                "--triangle means a Hermitian matrix, but diagonal entry {} of {} is not real. Save a "
-                "complex symmetric matrix whole",
-                first + j, label);
-        }
-    }
-}
-
-void require_shift_fits(const Options& options, const MatrixInfo& matrix) {
-    if (options.shift.size() > 1 && std::ssize(options.shift) != matrix.rows) {
-        fail<InputError>("the shift has {} entries, but {} has {} rows", options.shift.size(), matrix.label,
-                         matrix.rows);
-    }
-}
-
-Operand Operand::of(const Matrix& matrix, const Job& job) {
-    const Options& options = job.options;
-    require_shift_fits(options, matrix);
-    if (!options.triangle) {
-        return {&matrix, std::nullopt, options.shift};
-    }
-    const Triangle stored = stored_triangle(*options.triangle, matrix.layout);
-    job.ranks.together([&] {
-        if (is_the_empty_triangle(matrix, stored)) {
-            refuse_empty_triangle(matrix.label, *options.triangle, matrix.layout);
-        }
-    });
-    return {&matrix, stored, options.shift};
-}
 
 void Originals::attach(const Plan& plan, const Tiling& tiling, const Site& site) {
     plan_ = &plan;
@@ -190,33 +115,38 @@ bool Originals::show(int operand, Block columns, Index first, const Visitor& vis
     return true;
 }
 
+bool Originals::visit_own_tiles(int operand, const char* phase, const Visitor& visitor) {
+    const bool loaded = std::exchange(states_[operand].loaded, false);
+    std::ranges::fill(states_[operand].hashes, 0);
+    for (const Span round : split(tiling_->panels(), plan_->ranks)) {
+        bool going = true;
+        job_.ranks.together([&] {
+            job_.progress(phase,
+                          static_cast<double>(round.begin) / static_cast<double>(tiling_->panels().end));
+            if (const Index tile = round.begin + job_.ranks.rank; tile < round.end) {
+                const Index first = (*tiling_)[tile].columns.begin;
+                if (!loaded) {
+                    read(operand, first, site_->spare_block(tile));
+                }
+                going = show(operand, site_->spare_block(tile), first, visitor);
+            }
+        });
+        if (job_.ranks.reduced(Ranks::Reduction::min, Index{going ? 1 : 0}) == 0) {
+            return false;
+        }
+    }
+    states_[operand].loaded = plan_->resident;
+    job_.ranks.reduce(Ranks::Reduction::sum, states_[operand].hashes);
+    return true;
+}
+
 bool Originals::visit(int operand, const char* phase, const Visitor& visitor) {
     const Matrix& matrix = source(operand);
     const auto fraction = [&](Index column) {
         return static_cast<double>(column) / static_cast<double>(matrix.columns);
     };
     if (plan_->ranks > 1) {
-        const bool loaded = std::exchange(states_[operand].loaded, false);
-        std::ranges::fill(states_[operand].hashes, 0);
-        for (const Span round : split(tiling_->panels(), plan_->ranks)) {
-            bool going = true;
-            job_.ranks.together([&] {
-                job_.progress(phase, fraction((*tiling_)[round.begin].columns.begin));
-                if (const Index tile = round.begin + job_.ranks.rank; tile < round.end) {
-                    const Index first = (*tiling_)[tile].columns.begin;
-                    if (!loaded) {
-                        read(operand, first, site_->spare_block(tile));
-                    }
-                    going = show(operand, site_->spare_block(tile), first, visitor);
-                }
-            });
-            if (job_.ranks.reduced(Ranks::Reduction::min, Index{going ? 1 : 0}) == 0) {
-                return false;
-            }
-        }
-        states_[operand].loaded = plan_->resident;
-        job_.ranks.reduce(Ranks::Reduction::sum, states_[operand].hashes);
-        return true;
+        return visit_own_tiles(operand, phase, visitor);
     }
 
     // What is quick to read is loaded only as the sweeps need it, beside their work.

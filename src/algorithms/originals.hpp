@@ -1,29 +1,9 @@
 #pragma once
 
-#include "algorithms/job.hpp"
+#include "algorithms/operand.hpp"
 #include "runtime/site.hpp"
-#include "tiles/matrix.hpp"
 
 namespace tileinv {
-
-/// The stored triangle that the user's stands for.
-Triangle stored_triangle(Triangle named, Layout layout);
-/// Whether a stored triangle of a matrix is all zero off the diagonal, while the other holds finite values.
-bool is_the_empty_triangle(const Matrix& matrix, Triangle stored);
-[[noreturn]] void refuse_empty_triangle(const std::string& label, Triangle named, Layout layout);
-/// For whole columns, from column `first` on, of a matrix that is given by one triangle.
-void require_real_diagonal(const std::string& label, Block columns, Index first);
-void require_shift_fits(const Options& options, const MatrixInfo& matrix);
-
-struct Operand {
-    const Matrix* matrix;
-    std::optional<Triangle> filled = {}; ///< the only stored triangle that holds its values
-    std::span<const Complex> shift = {};
-
-    /// A square matrix with the job's triangle and shift. Refuses a triangle that is empty opposite a filled
-    /// one.
-    static Operand of(const Matrix& matrix, const Job& job);
-};
 
 /// A job's operands, as the scans and the first sweep read them.
 class Originals {
@@ -64,6 +44,7 @@ private:
     void read(int operand, Index first, Block into) const;
     Block place_of(int operand) const;
     Block load_whole(int operand, const char* phase);
+    bool visit_own_tiles(int operand, const char* phase, const Visitor& visitor);
     bool show(int operand, Block columns, Index first, const Visitor& visitor);
 
     Job& job_;

@@ -56,10 +56,10 @@ TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, 
                     for (int p = 0; p < 8; ++p) {
                         sums[p] += imaginary * (p % 2 == 0 ? -probes[p + 1] : probes[p - 1]);
                     }
-                    // Within 4% of the modulus, and safe from overflow.
+                    // 0.96 of the larger part and 0.398 of the other: within 4% of the modulus, with no
+                    // branch.
                     const double other = std::abs(imaginary);
-                    magnitude = 0.96 * (magnitude > other ? magnitude : other) +
-                                0.398 * (magnitude > other ? other : magnitude);
+                    magnitude = 0.679 * magnitude + 0.679 * other + 0.281 * std::abs(magnitude - other);
                 }
                 sums[8] += magnitude;
                 sums[9] = sums[9] > magnitude ? sums[9] : magnitude;

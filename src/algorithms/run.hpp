@@ -1,7 +1,7 @@
 #pragma once
 
+#include "algorithms/allotment.hpp"
 #include "algorithms/checkpoints.hpp"
-#include "algorithms/delivery.hpp"
 #include "algorithms/originals.hpp"
 #include "algorithms/sweeps.hpp"
 #include "tiles/permutation.hpp"
@@ -16,7 +16,7 @@ struct ResultCheck {
     bool permuted = false; ///< whether the columns' places are Factors::places
 };
 
-/// Plans a workload, holds its memory, and takes its sweeps from wherever they were left to their end.
+/// Takes a workload's sweeps from wherever they were left to their end.
 class Run final : TileIo {
 public:
     /// `arrays` are the caller's, if the workload is in place.
@@ -38,37 +38,29 @@ public:
     void discard_work();
 
 private:
-    const Plan& plan() const { return placement_.plan; }
-    Workload completed(Workload workload) const;
-    void settle();
-    Placement start(const Placement& placement);
-    void finish_starting();
+    const Plan& plan() const { return allotment_.plan(); }
+    const Tiling& tiling() const { return allotment_.tiling(); }
+    Workload completed(Workload workload, const std::vector<Operand>& operands);
+    void take_allotment();
     void replan(const Workload& workload);
     void find_checkpoint();
     void go_from(Checkpoint from);
+    Totals run_on_workers(Checkpoint from, const std::function<void(Executor&)>& submit_to);
+    void report_work(Totals totals);
     void reread_output(Span positions, bool add_to_check);
     Delivery::Places places_of(Index tile);
 
     void load(Index sweep, Index tile, Block into) override;
     void keep(Index sweep, Index tile, Block from) override { checkpoints_->keep(sweep, tile, from); }
-    void check(Index tile, Block result) override { check_->add((*tiling_)[tile], result, places_of(tile)); }
+    void check(Index tile, Block result) override { check_->add(tiling()[tile], result, places_of(tile)); }
     void deliver(Index tile, Block result) override;
-    std::span<Index> swaps(Index panel) override {
-        return factors_.pivots.rows_of((*tiling_)[panel].columns);
-    }
+    std::span<Index> swaps(Index panel) override { return factors_.pivots.rows_of(tiling()[panel].columns); }
 
     Job& job_;
     Factors& factors_;
-    std::vector<Block> arrays_;
-    Index reader_bytes_ = 0;
-    bool reads_files_ = false;
     Delivery delivery_;
     Originals originals_;
-    Workload workload_;
-    Placement placement_;
-    std::optional<Tiling> tiling_;
-    std::optional<Site> site_;
-    std::future<Placement> starting_;
+    Allotment allotment_;
     bool hashes_ = false;
     std::optional<Checkpoints> checkpoints_;
     Sweeps sweeps_;
@@ -76,9 +68,5 @@ private:
     std::vector<std::uint64_t> output_checksums_;
     ColumnSorter sorter_;
 };
-
-/// Fills in what a plan says of a job's resources.
-void describe(const Plan& plan, Resources& resources);
-void add_traffic(const Totals& totals, Resources& resources);
 
 } // namespace tileinv

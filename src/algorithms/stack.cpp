@@ -1,11 +1,12 @@
 #include "algorithms/member_outcomes.hpp"
+#include "algorithms/operand.hpp"
 #include "algorithms/operations.hpp"
-#include "algorithms/originals.hpp"
 #include "algorithms/verdict.hpp"
 #include "codelets/cpu_blas.hpp"
 #include "codelets/member.hpp"
 #include "runtime/simulation.hpp"
 #include "tiles/adapters.hpp"
+#include "tiles/buffer.hpp"
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 

@@ -133,7 +133,10 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
         plan.streams * library_bytes_a_stream + loaded_kernel_bytes + pinned / pinned_bytes_a_table_byte;
     const Index room = gpu.memory - fixed - plan.streams * setup.bytes();
 
-    const Tiling tiling(shape, plan.width);
+    // A plan that stores is kept if Cholesky fails, so it needs room for whole columns.
+    Shape stored = shape;
+    stored.lower_panels = shape.lower_panels && !plan.stores;
+    const Tiling tiling(stored, plan.width);
     const Index tiles = tiling.others().end;
     const Index owned = std::ranges::count(plan.owners, static_cast<int>(plan.gpus.size()));
     const Index useful = std::min(tiles, owned + 3);

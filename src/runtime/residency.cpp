@@ -160,7 +160,7 @@ void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
               device,
               tile,
               {Use{written.token, true}, Use{read ? read->token : -1, false},
-               Use{partner ? partner->token : -1, false}, Use{above(tile), true}},
+               Use{partner ? partner->token : -1, false}, Use{device == host ? above(tile) : -1, true}},
               {},
               codelet.work};
     task.body = [=, run = bindings_, partner_tile = tiling_.partner(tile),

@@ -1,0 +1,26 @@
+#include "algorithms/resources.hpp"
+
+namespace tileinv {
+
+void describe(const Plan& plan, Resources& resources) {
+    resources.gpus = static_cast<int>(plan.gpus.size()) * plan.ranks;
+    resources.cpus = plan.cpus;
+    resources.ranks = plan.ranks;
+    resources.cpu_share =
+        static_cast<double>(std::ranges::count(plan.owners, host)) / static_cast<double>(plan.owners.size());
+    resources.tile_width = plan.width;
+    resources.gemm = plan.gpus.empty() || plan.gpus[0].setup.gemm == Gemm::native ? Gemm::native : Gemm::int8;
+    resources.peak_host_bytes = plan.host_bytes;
+    resources.peak_gpu_bytes =
+        plan.gpus.empty() ? 0 : std::ranges::max(plan.gpus, {}, &Plan::Device::bytes).bytes;
+}
+
+void add_traffic(const Totals& totals, Resources& resources) {
+    resources.scratch_bytes_written += totals.scratch_written;
+    resources.scratch_bytes_read += totals.scratch_read;
+    resources.bytes_to_gpu += totals.of(Lane::upload);
+    resources.bytes_from_gpu += totals.of(Lane::download);
+    resources.network_bytes += totals.of(Lane::send);
+}
+
+} // namespace tileinv

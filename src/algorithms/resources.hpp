@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/plan.hpp"
+
+namespace tileinv {
+
+/// Fills in what a plan says of a job's resources.
+void describe(const Plan& plan, Resources& resources);
+void add_traffic(const Totals& totals, Resources& resources);
+
+} // namespace tileinv

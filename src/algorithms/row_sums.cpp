@@ -13,7 +13,6 @@ namespace {
 constexpr Index rows_at_once = 4096;
 /// A thread's rows of a column are too few for the processor's own prefetch.
 constexpr Index rows_a_prefetch = 32;
-constexpr Index cache_line = 64;
 
 template <class T, class Seen>
 TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, double* planes, Index stride,

@@ -12,6 +12,8 @@ namespace tileinv {
 
 namespace {
 
+constexpr Index fewest_shared_rows = 64;
+
 template <class R>
 using Bits = std::conditional_t<sizeof(R) == 4, std::int32_t, std::int64_t>;
 
@@ -132,10 +134,18 @@ bool Scan::add(Block columns, Index first, int threads) {
         !may_be_definite(columns.rows_in({first, first + columns.columns}))) {
         return false;
     }
-    // The bits of magnitudes, which order as they do.
-    std::vector<std::atomic<std::int64_t>> largest(columns.columns);
     std::atomic<std::uint64_t> asymmetry = asymmetry_;
-    const Index sharers = parallel_parts(threads, columns.rows, columns.columns * size_of(columns.type));
+    const Index sharers = parallel_parts(threads, columns.rows / fewest_shared_rows,
+                                         fewest_shared_rows * columns.columns * size_of(columns.type));
+    // Each thread's largest magnitudes, as bits, which let NaN count as the largest.
+    std::vector<std::int64_t> found(sharers * columns.columns);
+    const auto largest = [&](Index j) {
+        std::int64_t bits = 0;
+        for (Index sharer = 0; sharer < sharers; ++sharer) {
+            bits = std::max(bits, found[sharer * columns.columns + j]);
+        }
+        return std::bit_cast<double>(bits);
+    };
     // A thread's part of a step must outlast the wait for the others.
     const Index step =
         round_up(ceil_div(sharers * parallel_grain / 3, columns.column_bytes()), columns_at_once);
@@ -146,10 +156,7 @@ bool Scan::add(Block columns, Index first, int threads) {
         for (Index begin = 0; begin < columns.columns; begin += step) {
             const Span some{begin, std::min(begin + step, columns.columns)};
             for (Index j = some.begin; j < some.end; ++j) {
-                const auto bits = std::bit_cast<std::int64_t>(largest_in(own, j));
-                for (auto seen = largest[j].load();
-                     seen < bits && !largest[j].compare_exchange_weak(seen, bits);) {
-                }
+                found[sharer * columns.columns + j] = std::bit_cast<std::int64_t>(largest_in(own, j));
             }
             auto arrived = measured.arrive();
             if (kind_ == Kind::maybe_definite) {
@@ -160,9 +167,7 @@ bool Scan::add(Block columns, Index first, int threads) {
                 const Span few{j, std::min(j + columns_at_once, some.end)};
                 std::array<RowSums::Column, columns_at_once> weights{};
                 for (Index k = few.begin; k < few.end; ++k) {
-                    weights.at(k -
-                               j) = {scale_of(columns, first, k, std::bit_cast<double>(largest[k].load())),
-                                     probe_row(first + k)};
+                    weights.at(k - j) = {scale_of(columns, first, k, largest(k)), probe_row(first + k)};
                 }
                 sums_.add_part(own.columns_in(few), rows.begin, columns.type, weights.data(), step);
             }
@@ -170,7 +175,7 @@ bool Scan::add(Block columns, Index first, int threads) {
     });
     asymmetry_ = static_cast<Index>(asymmetry.load());
     for (Index j = 0; j < columns.columns; ++j) {
-        const auto magnitude = std::bit_cast<double>(largest[j].load());
+        const double magnitude = largest(j);
         if (!std::isfinite(magnitude)) {
             require_finite(matrix_, columns.columns_in({j, j + 1}), first + j);
         }

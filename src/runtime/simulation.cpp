@@ -14,21 +14,32 @@ constexpr double unpinning = 58e9;
 constexpr double ram_file_writes = 3.3e9; ///< writes to one file take turns
 constexpr double ram_file_reads = 12e9;
 constexpr double pinned_link_share = 0.92; ///< of a short copy's rate
-constexpr double staged_link_share = 0.7;
+constexpr double staged_link_share = 0.72;
 /// A download is this much slower than an upload, and holds uploads up for the time that it loses.
 constexpr double download_slowdown = 1.4;
 constexpr double staged_bytes_a_thread = 5e9;
+constexpr double first_task_seconds = 0.12; ///< to load cuBLAS's and cuSOLVER's kernels
 constexpr double gpu_task_seconds = 60e-6;
 constexpr double gpu_seconds_a_pivot = 4e-6;
 constexpr double gpu_seconds_a_pivot_row = 5e-11;
 constexpr double int8_slowdown = 1.06; ///< on long runs, at the power limit
 constexpr double leaf_slowdown = 1.8;  ///< of cuBLAS's triangular routines, against its gemm
 constexpr double cpu_task_seconds = 10e-6;
-constexpr double beside_copies = 1.3;        ///< how much slower a pass is while tiles are copied
+constexpr double beside_copies = 1.1;        ///< how much slower a pass is while tiles are copied
 constexpr double host_pass_seconds = 500e-6; ///< to wake all cores, and wait for the last
 
 double host_rate(const Machine& machine) { return host_bytes_a_core * std::min(machine.cpus, 64); }
+/// Each core takes some rows of a column at a time, so short columns are slower.
+double pass_rate(const Machine& machine, const Shape& shape) {
+    const auto rows = static_cast<double>(shape.height());
+    return 1.15 * host_rate(machine) * rows / (rows + 12000);
+}
 double first_touch(const Machine& machine) { return 0.65 * host_rate(machine); }
+
+/// A pass over memory beside other work, of which `pinning_seconds` slow the pass down.
+double side_by_side(double pass, double other, double pinning_seconds) {
+    return std::max(pass, other) + 0.4 * std::min(pass, pinning_seconds);
+}
 
 bool permutes(const Shape& shape) { return shape.operands.size() == 1 && !shape.lower_panels; }
 
@@ -49,7 +60,7 @@ struct Pace {
 
     static double of(const StreamSetup& setup, ProductShape shape) {
         const auto [m, n, k] = shape;
-        return std::min(setup.rates.native_seconds(m, n, k + 20, setup.type),
+        return std::min(setup.rates.native_seconds(m, n, k + 60, setup.type),
                         int8_slowdown * int8_seconds(setup, shape)) /
                product_flops(m, n, k);
     }
@@ -117,7 +128,8 @@ private:
                             : workload_.ram_files ? ram_file_reads
                                                   : first_touch(machine_));
         case Lane::write: return on_disk ? bytes / machine_.disk_write : bytes * memory_write_seconds();
-        case Lane::check: return host_pass_seconds + beside_copies * bytes / host_rate(machine_);
+        case Lane::check:
+            return host_pass_seconds + beside_copies * bytes / pass_rate(machine_, workload_.shape);
         case Lane::send: return bytes / machine_.network;
         default: return 0; // a receive ends with its send
         }
@@ -188,20 +200,22 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     const auto bytes =
         static_cast<double>(shape.height() * shape.columns() * size_of(shape.type)) / plan.ranks;
     const double scan = static_cast<double>(workload.scanned * size_of(shape.type)) / plan.ranks *
-                        (1 / host_rate(machine) + (workload.files       ? 1 / machine.disk_read
-                                                   : workload.ram_files ? 1 / ram_file_reads
-                                                                        : 0));
+                        (0.8 / pass_rate(machine, shape) + (workload.files       ? 1 / machine.disk_read
+                                                            : workload.ram_files ? 1 / ram_file_reads
+                                                                                 : 0));
+    const double start = plan.gpus.empty() || machine.started ? 0 : gpu_start_seconds;
+    const double opening = plan.gpus.empty() ? 0 : machine.started ? 0.004 : first_task_seconds;
     const double pinned = plan.gpus.empty() || plan.staging_threads > 0 ? 0
                           : workload.in_place                           ? bytes
                                               : static_cast<double>(plan.host_bytes);
     const double pin = pinned / pinning + (workload.in_place ? 0 : pinned / first_touch(machine));
-    const double start = plan.gpus.empty() || machine.started ? 0 : gpu_start_seconds;
-    const double ready =
-        plan.resident && !plan.stores ? std::max(scan, start + pin) : start + std::max(scan, pin);
+    const double ready = plan.resident && !plan.stores ? side_by_side(scan, pin + start, pin)
+                                                       : start + side_by_side(scan, pin, pin);
     const double sorting =
         workload.in_place && permutes(shape) && !plan.sorts_early ? bytes / host_rate(machine) : 0;
-    return {ready + std::max(clock.seconds() + sorting, clock.gpu_seconds() + pinned / unpinning),
-            clock.finish()};
+    const double tail = clock.seconds() - clock.gpu_seconds() + sorting;
+    const double unpin = pinned / unpinning;
+    return {ready + opening + clock.gpu_seconds() + side_by_side(tail, unpin, unpin), clock.finish()};
 }
 
 } // namespace tileinv

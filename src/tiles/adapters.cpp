@@ -38,6 +38,12 @@ void for_each_transposed(const MatrixInfo& matrix, Index row, Index column, Bloc
 
 void read_transposed(const Matrix& matrix, Index row, Index column, Block into, bool conjugated,
                      int threads) {
+    if (const auto* memory = dynamic_cast<const MemoryMatrix*>(&matrix);
+        memory != nullptr && matrix.type == into.type) {
+        transpose(memory->block()({column, column + into.columns}, {row, row + into.rows}), into, conjugated,
+                  threads);
+        return;
+    }
     for_each_transposed(matrix, row, column, into, [&](Index i, Index j, Block stored, Block part) {
         matrix.read(i, j, stored, threads);
         transpose(stored, part, conjugated, threads);

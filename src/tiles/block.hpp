@@ -6,6 +6,8 @@
 
 namespace tileinv {
 
+constexpr Index cache_line = 64;
+
 /// A column-major view of host or device memory.
 struct Block {
     std::byte* data = nullptr;

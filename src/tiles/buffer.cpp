@@ -15,9 +15,9 @@ constexpr int populate_for_writing = 23;
 Buffer::Buffer(Index bytes) {
     constexpr Index smallest_mapping = Index{8} << 20;
     if (bytes < smallest_mapping) {
-        constexpr std::align_val_t cache_line{64};
-        memory_.reset(static_cast<std::byte*>(::operator new(bytes, cache_line)),
-                      [](std::byte* memory) { ::operator delete(memory, cache_line); });
+        constexpr std::align_val_t alignment{cache_line};
+        memory_.reset(static_cast<std::byte*>(::operator new(bytes, alignment)),
+                      [](std::byte* memory) { ::operator delete(memory, alignment); });
         return;
     }
     void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

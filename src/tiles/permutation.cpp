@@ -9,12 +9,16 @@ namespace tileinv {
 
 namespace {
 
+/// The processor cannot foresee the next column, but follows one once it has begun.
+constexpr Index prefetched_bytes = 1024;
+
 /// Moves column origin[j] to column j.
 void gather_columns(Block block, std::span<const Index> origin, int threads) {
     // Each thread follows every cycle on its own rows. A piece is overwritten just after it is read, while
     // it is still cached.
-    parallel_spans(threads, block.rows, block.columns * size_of(block.type), [&](Span rows) {
-        const Block slice = block.rows_in(rows);
+    const Index unit = prefetched_bytes / size_of(block.type);
+    parallel_spans(threads, ceil_div(block.rows, unit), block.columns * prefetched_bytes, [&](Span units) {
+        const Block slice = block.rows_in({units.begin * unit, std::min(units.end * unit, block.rows)});
         std::vector<std::byte> saved(slice.column_bytes());
         std::vector<bool> placed(block.columns);
         for (Index start = 0; start < block.columns; ++start) {
@@ -24,6 +28,10 @@ void gather_columns(Block block, std::span<const Index> origin, int threads) {
             std::memcpy(saved.data(), slice.at(0, start), saved.size());
             for (Index column = start; !placed[column]; column = origin[column]) {
                 const std::byte* from = origin[column] == start ? saved.data() : slice.at(0, origin[column]);
+                for (Index byte = 0; byte < std::min(prefetched_bytes, std::ssize(saved));
+                     byte += cache_line) {
+                    __builtin_prefetch(slice.at(0, origin[origin[origin[column]]]) + byte);
+                }
                 std::memcpy(slice.at(0, column), from, saved.size());
                 placed[column] = true;
             }

@@ -87,8 +87,9 @@ Options OnEachPlace::options(Index height, Index width, Scalar type) {
     options.gpus = place == Place::three_stand_ins ? 3 : 1;
     options.cpu_share = place == Place::cpu_beside_stand_in || place == Place::cpu_beside_gpu ? 0.3 : 0;
     options.gemm = place == Place::gpu_int8 ? Gemm::int8 : Gemm::native;
-    const Machine roomy{.host_memory = Index{1} << 40,
-                        .gpus = {Gpu{.memory = Index{1} << 40, .rates = {.flops = 1}}}};
+    Gpu gpu = Engine::shared()->accelerators().at(0)->survey(type, Index{1} << 30);
+    gpu.memory = Index{1} << 40;
+    const Machine roomy{.host_memory = gpu.memory, .gpus = {gpu}};
     const Workload five_tiles{.shape = {{{height, 5 * width}}, type}};
     options.gpu_memory =
         fit(five_tiles, roomy, {.width = width, .gemm = options.gemm}).value_or(Plan{}).gpus.at(0).bytes +

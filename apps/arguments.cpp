@@ -171,11 +171,11 @@ std::variant<Arguments, int> parse(int argc, char** argv, bool may_print) {
     bench.add_option("--operation", arguments.operation, "[invert]")
         ->check(CLI::IsMember({"invert", "solve", "multiply", "stack"}));
     bench.add_option("--columns", arguments.columns, "Right-hand sides for solve [100]")
-        ->check(CLI::PositiveNumber);
-    bench.add_option("--count", arguments.count, "Matrices in a stack [1000]")->check(CLI::PositiveNumber);
+        ->check(CLI::Range(1, INT_MAX));
+    bench.add_option("--count", arguments.count, "Matrices in a stack [1000]")->check(CLI::Range(1, INT_MAX));
     bench
         .add_option("--repeat", arguments.repeat, "Keep a runtime, and report the median of this many calls")
-        ->check(CLI::PositiveNumber);
+        ->check(CLI::Range(1, INT_MAX));
     for (CLI::App* command : app.get_subcommands({})) {
         add_resources(*command, arguments);
         add_mathematics(*command, arguments);

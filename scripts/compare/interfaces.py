@@ -39,7 +39,8 @@ class Case:
         sizes = "--size", self.n, "--count", self.count, "--columns", self.b.shape[-1]
         options = "--operation", self.operation, "--type", self.dtype, *precision_of(self.dtype)
         # A first call would hardly change the longest times.
-        return float(tileinv("bench", *sizes, *options, "--repeat", self.repeat * (self.repeat > 1))["total"])
+        repeat = ("--repeat", self.repeat) if self.repeat > 1 else ()
+        return float(tileinv("bench", *sizes, *options, *repeat)["total"])
 
     def in_c(self, library: Any) -> float:
         """It overwrites an operand."""

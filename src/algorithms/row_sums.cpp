@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 namespace tileinv {
 
@@ -71,6 +72,18 @@ TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, 
     }
 }
 
+/// The threads that take whole columns, if each one's rows of a column would be too few to read at full
+/// speed.
+Index column_sharers(Block columns, int threads) {
+    constexpr Index tallest = 16384;
+    constexpr Index shortest_run_bytes = 8192;
+    constexpr Index fewest_columns = 48; // to outweigh a thread's sums
+    const Index useful = parallel_parts(threads, columns.columns, columns.column_bytes());
+    const Index sharers = std::min({useful, columns.columns / fewest_columns, Index{32}});
+    const bool is_short = columns.rows <= tallest && columns.column_bytes() <= shortest_run_bytes * useful;
+    return is_short && 2 * sharers >= useful ? sharers : 1;
+}
+
 } // namespace
 
 ProbeRow probe_row(Index row) {
@@ -96,6 +109,16 @@ double squared_distance(const ProbeRow& a, const ProbeRow& b) {
 
 void RowSums::add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums, Block columns,
                           Scalar seen_as, int threads) {
+    if (column_sharers(columns, threads) > 1) {
+        for (const auto& each : sums) {
+            each.first.share(columns, threads, [&](RowSums& own, Span some, int own_threads) {
+                own.add(
+                    columns.columns_in(some), seen_as, [&](Index j) { return each.second(some.begin + j); },
+                    own_threads);
+            });
+        }
+        return;
+    }
     std::vector<Column> weights(sums.size() * columns.columns);
     for (Index index = 0; index < std::ssize(weights); ++index) {
         weights[index] = sums[index / columns.columns].second(index % columns.columns);
@@ -118,6 +141,28 @@ void RowSums::add_part(Block part, Index first_row, Scalar seen_as, const Column
         return is_single(seen_as) ? accumulate<T, float> : accumulate<T, Real<T>>;
     });
     kernel(part, columns, &planes_[first_row], stride_, ahead);
+}
+
+void RowSums::share(Block columns, int threads, const std::function<void(RowSums&, Span, int)>& body) {
+    const Index sharers = column_sharers(columns, threads);
+    if (sharers <= 1) {
+        body(*this, {0, columns.columns}, threads);
+        return;
+    }
+    std::vector<std::optional<RowSums>> parts(sharers);
+    parallel_for(threads, sharers, [&](Index sharer) {
+        body(parts[sharer].emplace(rows_),
+             {columns.columns * sharer / sharers, columns.columns * (sharer + 1) / sharers}, 1);
+    });
+    parallel_spans(threads, 10, 8 * stride_ * sharers, [&](Span planes) {
+        for (const std::optional<RowSums>& part : parts) {
+            for (Index index = planes.begin * stride_; part && index < planes.end * stride_; ++index) {
+                const double value = part->planes_[index];
+                planes_[index] =
+                    index < 9 * stride_ ? planes_[index] + value : std::max(planes_[index], value);
+            }
+        }
+    });
 }
 
 void RowSums::combine(Ranks& ranks) {

@@ -42,6 +42,10 @@ public:
     /// The same for some rows of up to `columns_at_once`, on the calling thread. Threads may add different
     /// rows at once. Meanwhile it prefetches the columns that lie `ahead` further on.
     void add_part(Block part, Index first_row, Scalar seen_as, const Column* columns, Index ahead);
+    /// Calls `body` with `threads`, or else, for columns too short to split, on each thread with some of the
+    /// columns and sums of its own, which are then added to these.
+    void share(Block columns, int threads,
+               const std::function<void(RowSums& sums, Span some, int threads)>& body);
     void combine(Ranks& ranks);
 
     ProbeRow products(Index row) const;

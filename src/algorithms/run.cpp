@@ -16,8 +16,8 @@ using Reduction = Ranks::Reduction;
 
 /// Damage that is found this often, with no headway between, is the disk's fault.
 constexpr int most_setbacks = 4;
-/// Below this, waking OpenBLAS's threads takes longer than they save.
-constexpr double flops_for_threads = 1e7;
+/// With less, waking one of OpenBLAS's threads takes longer than it saves.
+constexpr double flops_a_thread = 4e7;
 
 } // namespace
 
@@ -144,12 +144,11 @@ void Run::go_from(Checkpoint from) {
         const auto loaded = [&](int operand) { return originals_.is_loaded(operand); };
         submit_sweeps(sweeps_, from, {plan(), tiling(), executor, &bindings, loaded});
     };
-    std::optional<BlasThreads> blas_threads;
-    if (job_.engine() != nullptr) {
-        blas_threads.emplace(plan().blas_threads());
-    } else if (allotment_.workload().flops < flops_for_threads) {
-        blas_threads.emplace(1, true);
-    }
+    // A tiny job has no turn on the machine, so it leaves the count to any job that has.
+    const bool is_small = plan().is_inline && !allotment_.workload().shape.product;
+    const double worthwhile = is_small ? 1 + allotment_.workload().flops / flops_a_thread : INFINITY;
+    const BlasThreads blas_threads(static_cast<int>(std::min<double>(plan().blas_threads(), worthwhile)),
+                                   job_.engine() == nullptr);
     if (plan().is_inline) {
         job_.progress("compute", 0);
         InlineExecutor executor;

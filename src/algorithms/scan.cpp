@@ -4,7 +4,6 @@
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
-#include <atomic>
 #include <barrier>
 #include <bit>
 
@@ -128,13 +127,7 @@ double Scan::scale_of(Block columns, Index first, Index j, double largest) const
 
 // Each thread has its own rows. They agree on a few columns' scales, and add those columns while they are
 // still cached, so memory is read once.
-bool Scan::add(Block columns, Index first, int threads) {
-    complex_ = is_complex(columns.type);
-    if (kind_ == Kind::maybe_definite &&
-        !may_be_definite(columns.rows_in({first, first + columns.columns}))) {
-        return false;
-    }
-    std::atomic<std::uint64_t> asymmetry = asymmetry_;
+void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> largest_found, int threads) {
     const Index sharers = parallel_parts(threads, columns.rows / fewest_shared_rows,
                                          fewest_shared_rows * columns.columns * size_of(columns.type));
     // Each thread's largest magnitudes, as bits, which let NaN count as the largest.
@@ -160,7 +153,7 @@ bool Scan::add(Block columns, Index first, int threads) {
             }
             auto arrived = measured.arrive();
             if (kind_ == Kind::maybe_definite) {
-                asymmetry += asymmetry_of(columns.columns_in(some), first + begin, rows);
+                asymmetry_ += asymmetry_of(columns.columns_in(some), first + begin, rows);
             }
             measured.wait(std::move(arrived));
             for (Index j = some.begin; j < some.end; j += columns_at_once) {
@@ -169,13 +162,28 @@ bool Scan::add(Block columns, Index first, int threads) {
                 for (Index k = few.begin; k < few.end; ++k) {
                     weights.at(k - j) = {scale_of(columns, first, k, largest(k)), probe_row(first + k)};
                 }
-                sums_.add_part(own.columns_in(few), rows.begin, columns.type, weights.data(), step);
+                sums.add_part(own.columns_in(few), rows.begin, columns.type, weights.data(), step);
             }
         }
     });
-    asymmetry_ = static_cast<Index>(asymmetry.load());
     for (Index j = 0; j < columns.columns; ++j) {
-        const double magnitude = largest(j);
+        largest_found[j] = largest(j);
+    }
+}
+
+bool Scan::add(Block columns, Index first, int threads) {
+    complex_ = is_complex(columns.type);
+    if (kind_ == Kind::maybe_definite &&
+        !may_be_definite(columns.rows_in({first, first + columns.columns}))) {
+        return false;
+    }
+    std::vector<double> largest(columns.columns);
+    sums_.share(columns, threads, [&](RowSums& sums, Span some, int own_threads) {
+        add_to(sums, columns.columns_in(some), first + some.begin, std::span(largest).subspan(some.begin),
+               own_threads);
+    });
+    for (Index j = 0; j < columns.columns; ++j) {
+        const double magnitude = largest[j];
         if (!std::isfinite(magnitude)) {
             require_finite(matrix_, columns.columns_in({j, j + 1}), first + j);
         }
@@ -191,7 +199,7 @@ bool Scan::add(Block columns, Index first, int threads) {
 void Scan::finish(Ranks& ranks) {
     sums_.combine(ranks);
     ranks.reduce(Ranks::Reduction::max, column_scales);
-    asymmetry_ = ranks.reduced(Ranks::Reduction::sum, asymmetry_);
+    asymmetry_ = ranks.reduced(Ranks::Reduction::sum, static_cast<Index>(asymmetry_.load()));
     zero_column_ = ranks.reduced(Ranks::Reduction::min, zero_column_);
     complex_ = ranks.reduced(Ranks::Reduction::max, Index{complex_ ? 1 : 0}) != 0;
     row_scales.resize(matrix_.rows);

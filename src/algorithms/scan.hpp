@@ -3,6 +3,7 @@
 #include "algorithms/row_sums.hpp"
 #include "tiles/matrix.hpp"
 
+#include <atomic>
 #include <bit>
 
 namespace tileinv {
@@ -48,6 +49,7 @@ public:
     double relative_asymmetry() const;
 
 private:
+    void add_to(RowSums& sums, Block columns, Index first, std::span<double> largest_found, int threads);
     std::uint64_t asymmetry_of(Block columns, Index first, Span rows) const;
     double scale_of(Block columns, Index first, Index j, double largest) const;
 
@@ -56,7 +58,7 @@ private:
     bool complex_ = false;
     RowSums sums_;
     std::vector<std::uint64_t> keys_;
-    Index asymmetry_ = 0;
+    std::atomic<std::uint64_t> asymmetry_ = 0;
     Index zero_column_;
 };
 

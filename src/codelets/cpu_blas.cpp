@@ -182,7 +182,7 @@ BlasThreads::BlasThreads(int count, bool modest) {
         found_ = openblas_get_num_threads();
     }
     if (alive_ == 1 || !modest) {
-        openblas_set_num_threads(count);
+        openblas_set_num_threads(modest ? std::min(count, found_) : count);
     }
 }
 

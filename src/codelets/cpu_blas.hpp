@@ -12,7 +12,7 @@ std::unique_ptr<Blas> make_cpu_blas();
 /// Sets OpenBLAS's thread count. The last of these to end restores the one that the first found.
 class BlasThreads {
 public:
-    /// A `modest` one leaves the count to any other that lives.
+    /// A `modest` one never raises the count, and leaves it to any other that lives.
     explicit BlasThreads(int count, bool modest = false);
     BlasThreads(const BlasThreads&) = delete;
     BlasThreads& operator=(const BlasThreads&) = delete;

@@ -1,3 +1,5 @@
+#include "algorithms/job.hpp"
+#include "algorithms/scan.hpp"
 #include "support/dense.hpp"
 
 #include <gmock/gmock.h>
@@ -37,6 +39,26 @@ TEST(Verdict, TheResidualEstimateIsTheResidual) {
     EXPECT_NEAR(std::log2(report.residual / std::sqrt(squares)), 0, 2);
     EXPECT_NEAR(report.condition / (one_norm(a) * one_norm(x)), 1, 1e-6);
     EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("digits")));
+}
+
+TEST(Scan, ThreadsAgreeWhetherTheyShareRowsOrColumns) {
+    for (const auto& [rows, columns] : {std::array<Index, 2>{700, 1500}, {40'000, 30}}) {
+        const Dense a(rows, columns, Scalar::complex128, [](Index i, Index j) {
+            return std::polar(std::exp2(40 * centred_uniform(i * 2000 + j)), static_cast<double>(i + j));
+        });
+        const MemoryMatrix matrix(a.block());
+        std::array<Scan, 2> scans{Scan(matrix, Scan::Kind::general), Scan(matrix, Scan::Kind::general)};
+        for (const int threads : {1, 5}) {
+            scans.at(threads / 5).add(a.block(), 0, threads);
+            scans.at(threads / 5).finish(Job::alone());
+        }
+        EXPECT_EQ(scans[0].column_scales, scans[1].column_scales);
+        EXPECT_EQ(scans[0].row_scales, scans[1].row_scales);
+        EXPECT_NEAR(scans[0].norm(), scans[1].norm(), 1e-10);
+        for (Index i = 0; i < rows; ++i) {
+            ASSERT_LT(squared_distance(scans[0].products(i), scans[1].products(i)), 1e-20);
+        }
+    }
 }
 
 TEST(Verdict, ExtremeScalesAreExact) {

@@ -41,9 +41,8 @@ std::vector<Index> widths_for(const Shape& shape, const Choices& choices,
 std::optional<Plan> plan_for_cpus(const Workload& workload, const Machine& machine, const Choices& choices) {
     const Shape& shape = workload.shape;
     const bool one_tile = choices.width.value_or(shape.widest()) >= shape.widest();
-    const double start_up_flops = machine.started ? 3e8 : 4e9;
-    if (one_tile && machine.ranks == 1 && !workload.checkpoint &&
-        workload.flops < start_up_flops * machine.cpus) {
+    const double start_up_flops = machine.started ? 3e8 * std::min(machine.cpus, 2) : 4e9 * machine.cpus;
+    if (one_tile && machine.ranks == 1 && !workload.checkpoint && workload.flops < start_up_flops) {
         auto plan = fit(workload, machine, {.width = shape.widest(), .is_inline = true});
         if (plan && !plan->stores) {
             return plan;
@@ -95,6 +94,8 @@ Candidate leanest(Index width, const Choices& choices, bool pinned) {
             .pinned = choices.pinned.value_or(pinned)};
 }
 
+bool holds_all(const Plan& plan) { return plan.gpus[0].group == plan.gpus[0].slots; }
+
 struct Trial {
     Candidate candidate;
     std::optional<Plan> plan;
@@ -123,7 +124,7 @@ Trial best_from(Candidate first, double to_beat, const Workload& workload, const
         }
     }
     // With room for all tiles, what was best at the last width is nearly so at this one.
-    if (!best.plan || (best.plan->gpus[0].packed && best.seconds > to_beat)) {
+    if (!best.plan || (holds_all(*best.plan) && best.seconds > to_beat)) {
         return best;
     }
     for (const Change& change : changes_for(machine, choices)) {
@@ -153,7 +154,10 @@ std::optional<Plan> plan_for_gpus(const Workload& workload, const Machine& machi
         first.width = width;
         Trial trial = best_from(first, best.seconds, workload, machine, choices);
         // While a GPU holds only a few tiles, their count matters more than their width.
-        widths_since_best += trial.plan && trial.plan->gpus[0].slots >= std::min<Index>(tiles, 5) ? 1 : 0;
+        widths_since_best += !trial.plan                      ? 0
+                             : holds_all(*trial.plan)         ? 2
+                             : trial.plan->gpus[0].slots >= 5 ? 1
+                                                              : 0;
         // Narrower tiles have costs that the simulation leaves out, so they must win clearly.
         if (trial.seconds < 0.99 * best.seconds) {
             best = std::move(trial);

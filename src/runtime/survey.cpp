@@ -19,6 +19,8 @@ constexpr Index plenty = Index{1} << 60;
 constexpr Index fixed_host_bytes = Index{768} << 20;
 /// Another GPU only pays for its start if it gets this many columns.
 constexpr Index columns_a_gpu = 8192;
+/// A core with fewer mostly waits for the others.
+constexpr Index columns_a_core = 256;
 
 double measure_core(Scalar type) {
     constexpr Index n = 192;
@@ -164,8 +166,10 @@ Placement place(const Workload& workload, const Request& request, Engine* engine
     }
 
     const bool gpus_started = ranks.count == 1 && engine->drives_gpus();
+    const Index busy_cores =
+        std::min(Index{cpu.machine.cpus} * cpu.machine.ranks, 1 + workload.shape.widest() / columns_a_core);
     const double cpu_seconds =
-        workload.flops / (0.6 * cpu.machine.cpu_flops * cpu.machine.cpus * cpu.machine.ranks);
+        workload.flops / (0.6 * cpu.machine.cpu_flops * static_cast<double>(busy_cores));
     if (options.gpus ? *options.gpus == 0 : cpu_seconds <= (gpus_started ? 0.005 : gpu_start_seconds)) {
         cpu.plan = make_plan(workload, cpu.machine, choices);
         return cpu;

@@ -49,12 +49,13 @@ class Case:
         n, columns = c_int64(self.n), c_int64(self.b.shape[-1])
         result = np.ones_like(self.a) if self.operation == "multiply" else self.b
         a, x = c_void_p(self.a.ctypes.data), c_void_p(result.ctypes.data)
-        call, *arguments = {
+        calls: dict[str, tuple[Any, ...]] = {
             "invert": (library.tileinv_invert, n, x, n),
             "stack": (library.tileinv_invert_batch, n, x, n, c_int64(self.count), c_int64(self.n**2)),
             "solve": (library.tileinv_solve, n, columns, a, n, x, columns),
             "multiply": (library.tileinv_multiply, n, n, n, a, n, a, n, x, n),
-        }[self.operation]
+        }
+        call, *arguments = calls[self.operation]
         original = result.copy() if self.repeat > 1 else result
         times = []
         for _ in range(self.repeat):

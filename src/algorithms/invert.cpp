@@ -53,8 +53,8 @@ void invert_in_run(Job& job, const Matrix& a, const Destination& destination, Sc
                                     run.originals().forget();
                                 },
                             .measure = [&] { sums->finish(job.ranks, job.report); }});
-    } catch (const InputError&) {
-        diagonal.restore();
+    } catch (...) {
+        diagonal.restore(); // a job that is refused before its sweeps leaves the matrix as it was
         throw;
     }
 }

@@ -12,6 +12,8 @@ namespace {
 
 /// Large enough to pay for its threads, and small enough to stop within a second.
 constexpr Index strip_bytes = 512 * parallel_grain;
+/// A pass keeps a few hundred bytes for each.
+constexpr Index most_strip_columns = 16384;
 
 std::uint64_t wrapping_sum(std::span<const Index> values) {
     std::uint64_t sum = 0;
@@ -156,7 +158,8 @@ bool Originals::visit(int operand, const char* phase, const Visitor& visitor) {
     const bool as_it_lies = memory != nullptr && matrix.type == tiling_->type() &&
                             !operands_[operand].filled && operands_[operand].shift.empty();
     const Block whole = loads ? load_whole(operand, phase) : as_it_lies ? memory->block() : Block{};
-    const Index most = std::max<Index>(strip_bytes / (matrix.rows * size_of(tiling_->type())), 1);
+    const Index most =
+        std::clamp<Index>(strip_bytes / (matrix.rows * size_of(tiling_->type())), 1, most_strip_columns);
     Index step = round_up(most, matrix.chunk_columns);
     const Block spare = is_whole() && whole.empty() ? place_of(operand) : site_->tiles();
     if (const Index room = spare.columns; whole.empty() && step > room) {

@@ -141,7 +141,9 @@ void Run::go_from(Checkpoint from) {
     }
     const Bindings bindings{allotment_.site(), *this, job_.ranks};
     const auto submit_to = [&](Executor& executor) {
-        const auto loaded = [&](int operand) { return originals_.is_loaded(operand); };
+        const auto loaded = [&](int operand) {
+            return allotment_.workload().in_place || originals_.is_loaded(operand);
+        };
         submit_sweeps(sweeps_, from, {plan(), tiling(), executor, &bindings, loaded});
     };
     // A tiny job has no turn on the machine, so it leaves the count to any job that has.

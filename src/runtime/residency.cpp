@@ -53,7 +53,7 @@ SlotCache::Entry& Residency::on_host(int rank, Index tile) {
                 rank,
                 host,
                 tile,
-                {Use{entry.slot.token, true}, Use{stored(tile), false}},
+                {Use{entry.slot.token, true}, Use{plan_.stores ? stored(tile) : -1, false}},
                 [run = bindings_, slot = entry.slot, tile, version = versions_[tile]](Worker) {
                     run->io.load(version, tile, run->site.block(slot, tile));
                 },
@@ -160,7 +160,8 @@ void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
               device,
               tile,
               {Use{written.token, true}, Use{read ? read->token : -1, false},
-               Use{partner ? partner->token : -1, false}, Use{device == host ? above(tile) : -1, true}},
+               Use{partner ? partner->token : -1, false},
+               Use{device == host && tiling_[tile].rows.begin > 0 ? above(tile) : -1, true}},
               {},
               codelet.work};
     task.body = [=, run = bindings_, partner_tile = tiling_.partner(tile),

@@ -4,6 +4,14 @@
 
 namespace tileinv {
 
+namespace {
+
+constexpr Index page_bytes = 4096;
+/// A small array shares its pages with other data, which another thread may be copying.
+constexpr Index least_pinned_bytes = Index{8} << 20;
+
+} // namespace
+
 Site::Site(const Plan& plan, const Tiling& tiling, int rank, std::vector<Block> arrays)
     : plan_(plan), tiling_(tiling), arrays_(std::move(arrays)), cpu_blas_(plan.cpus) {
     if (!arrays_.empty()) {
@@ -35,10 +43,17 @@ void Site::open_gpus(Accelerators gpus) {
 
 void Site::pin(Accelerator& gpu, int threads) {
     arena_.populate(threads); // pinning would fault the pages in on one core
-    for (const Block block : arrays_.empty() ? std::vector{arena_.block()} : arrays_) {
-        // A small array shares its pages with other data, which another thread may be copying.
-        if (block.extent_bytes() >= Index{8} << 20) {
-            pinned_.push_back(gpu.pin(block.data, block.extent_bytes()));
+    std::vector<Block> blocks = arrays_.empty() ? std::vector{arena_.block()} : arrays_;
+    std::ranges::sort(blocks, {}, &Block::data);
+    // A copy cannot cross the edge of a pinned range, so operands that interleave or touch are pinned as one.
+    for (auto next = blocks.begin(); next != blocks.end();) {
+        std::byte* const begin = next->data;
+        Index bytes = 0;
+        for (; next != blocks.end() && next->data - begin < bytes + page_bytes; ++next) {
+            bytes = std::max(bytes, next->data - begin + next->extent_bytes());
+        }
+        if (bytes >= least_pinned_bytes) {
+            pinned_.push_back(gpu.pin(begin, bytes));
         }
     }
 }

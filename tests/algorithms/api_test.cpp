@@ -103,6 +103,16 @@ TEST_F(Api, AShiftMayBeAVector) {
     EXPECT_THROW(invert(a.view(), {.shift = {1, 2}}), InputError);
 }
 
+TEST_F(Api, AJobThatIsRefusedItsGpusLeavesNoShiftBehind) {
+    const Dense a = uniform(300, 300);
+    const Dense original = a;
+    Options options;
+    options.shift = {1};
+    options.gpus = 99;
+    EXPECT_THROW(invert(a.view(), options), ResourceError);
+    EXPECT_TRUE(a == original);
+}
+
 TEST_F(Api, CallbacksCanCancelAndThrow) {
     Options options = on_cpu(Scalar::float64, 16);
     options.progress = [](const Progress& progress) { return std::string_view(progress.phase) != "compute"; };

@@ -113,6 +113,23 @@ TEST_P(Multiply, SweepsTallOperandsInBandsWithoutCopyingThem) {
     EXPECT_LE(report.bytes_from_gpu, c.block().bytes());
 }
 
+TEST_P(Multiply, TakesBlocksOfOneArrayWithOneCore) {
+    constexpr Index n = 2400;
+    const Dense all = uniform(n, n);
+    const auto block = [&](Index row, Index column, Index rows, Index columns) {
+        return MatrixView(all.block().column<double>(column) + row, rows, columns, n, Layout::column_major);
+    };
+    const Dense expected =
+        product(Dense(100, 900, all.type, [&](Index i, Index j) { return all(i, j); }),
+                Dense(900, 1500, all.type, [&](Index i, Index j) { return all(i, j + 500); }));
+    Options one_core = options(2000, 256);
+    one_core.cpus = 1; // so that memory is pinned
+    multiply(block(0, 0, 100, 900), block(0, 500, 900, 1500), block(1000, 900, 100, 1500), one_core);
+    EXPECT_LT(distance(Dense(100, 1500, all.type, [&](Index i, Index j) { return all(i + 1000, j + 900); }),
+                       expected),
+              1e-11);
+}
+
 TEST(Operands, MustConform) {
     const Dense a = uniform(4, 4);
     const Dense b = uniform(5, 2);

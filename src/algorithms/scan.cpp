@@ -4,8 +4,8 @@
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
-#include <barrier>
 #include <bit>
+#include <thread>
 
 namespace tileinv {
 
@@ -142,7 +142,7 @@ void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> l
     // A thread's part of a step must outlast the wait for the others.
     const Index step =
         round_up(ceil_div(sharers * parallel_grain / 3, columns.column_bytes()), columns_at_once);
-    std::barrier measured(sharers);
+    std::atomic<Index> measured = 0;
     parallel_for(threads, sharers, [&](Index sharer) {
         const Span rows{columns.rows * sharer / sharers, columns.rows * (sharer + 1) / sharers};
         const Block own = columns.rows_in(rows);
@@ -151,11 +151,14 @@ void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> l
             for (Index j = some.begin; j < some.end; ++j) {
                 found[sharer * columns.columns + j] = std::bit_cast<std::int64_t>(largest_in(own, j));
             }
-            auto arrived = measured.arrive();
+            ++measured;
             if (kind_ == Kind::maybe_definite) {
                 asymmetry_ += asymmetry_of(columns.columns_in(some), first + begin, rows);
             }
-            measured.wait(std::move(arrived));
+            // A std::barrier would sleep, and a virtual core can take longer to wake than a step does.
+            while (measured < sharers * (begin / step + 1)) {
+                std::this_thread::yield();
+            }
             for (Index j = some.begin; j < some.end; j += columns_at_once) {
                 const Span few{j, std::min(j + columns_at_once, some.end)};
                 std::array<RowSums::Column, columns_at_once> weights{};

@@ -105,12 +105,11 @@ TEST_F(Api, AShiftMayBeAVector) {
 
 TEST_F(Api, AJobThatIsRefusedItsGpusLeavesNoShiftBehind) {
     const Dense a = uniform(300, 300);
-    const Dense original = a;
     Options options;
     options.shift = {1};
     options.gpus = 99;
     EXPECT_THROW(invert(a.view(), options), ResourceError);
-    EXPECT_TRUE(a == original);
+    EXPECT_TRUE(a == uniform(300, 300));
 }
 
 TEST_F(Api, CallbacksCanCancelAndThrow) {

@@ -151,7 +151,9 @@ TEST_F(Cuda, Int8GemmMatchesTheCpuInAnyShape) {
 TEST_F(Cuda, Int8KernelsAndSchemesAgreeToTheLastBit) {
     for (const Scalar type : all_types) {
         for (const Op op : {Op::none, Op::adjoint}) {
-            const auto [m, n, k] = std::array<Index, 3>{2003, 1001, 1999};
+            constexpr Index m = 2003;
+            constexpr Index n = 1001;
+            constexpr Index k = 1999;
             const std::vector operands{op == Op::none ? uniform(m, k, type) : uniform(k, m, type),
                                        op == Op::none ? uniform(k, n, type, 2) : uniform(n, k, type, 2),
                                        uniform(m, n, type, 3)};
@@ -184,7 +186,7 @@ TEST_F(Cuda, StagedCopiesMoveBlocksOfAnyShape) {
     for (const auto& [rows, columns] : {std::array<Index, 2>{1, 1}, {777, 1500}, {400'001, 3}}) {
         const Dense from = uniform(rows + 2, columns, Scalar::float64);
         const Dense to = uniform(rows + 2, columns, Scalar::float64, 2);
-        const Dense expected = to;
+        const Dense expected = uniform(rows + 2, columns, Scalar::float64, 2);
         copy(from.block().rows_in({0, rows}), expected.block().rows_in({1, rows + 1}));
         const cuda::DeviceMemory memory = cuda::allocate(8 * (rows + 5) * columns);
         const Block device{memory.get(), rows, columns, rows + 5, Scalar::float64};

@@ -193,6 +193,10 @@ std::optional<Plan> fit(const Workload& workload, const Machine& machine, const 
     if (!fit_host(plan, workload, machine, candidate)) {
         return std::nullopt;
     }
+    // A job that spills needs its cores for checksums, and pins its few slots in a moment.
+    if (plan.staging_threads > 0 && plan.stores && !plan.resident) {
+        return std::nullopt;
+    }
     plan.gpus.clear();
     for (const Gpu& gpu : machine.gpus) {
         if (!fit_gpu(plan, workload, gpu, candidate)) {

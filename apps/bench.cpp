@@ -69,7 +69,8 @@ Report bench_solve(const Arguments& arguments) {
         a.fill(arguments.kind, arguments.seed, options);
         return median_of(arguments, fill_b, [&] { return solve(a.view, b.view, b.view, options); });
     }
-    options.notice("A and its factors do not both fit in memory, so the time includes generating A twice");
+    options.notice(
+        "A and its factors do not both fit in memory, so the time includes generating A three times");
     GeneratedMatrix a({.rows = n, .columns = n, .type = arguments.type}, arguments.kind, arguments.seed);
     MemoryMatrix right(b.buffer.block());
     return median_of(arguments, fill_b, [&] {

@@ -39,7 +39,7 @@ file(STRINGS ${starpu_config} starpu_has_cuda REGEX "^#define STARPU_USE_CUDA 1"
 set(possible OFF)
 if(starpu_has_cuda)
     # StarPU's headers then include CUDA's, whether or not the GPU code is built.
-    find_package(CUDAToolkit 12 REQUIRED)
+    find_package(CUDAToolkit 12.4 REQUIRED)
     list(APPEND dependencies CUDA::cudart)
     set(possible ON)
 endif()

@@ -11,9 +11,6 @@ constexpr double seconds_a_launch = 6e-6;
 constexpr double seconds_to_measure = 40e-6;
 /// Writing a product of residues takes as long as this much more depth.
 constexpr Index epilogue_depth = 256;
-/// Larger blocks gain nothing.
-constexpr Index most_block_rows = 4096;
-constexpr Index most_block_columns = 16384;
 
 Scheme plain_scheme(Scalar type) { return is_complex(type) ? Scheme::complex : Scheme::real; }
 
@@ -77,7 +74,7 @@ Index int8_bytes_for(const GemmRates& rates, ProductShape block, Scalar type, bo
 }
 
 Index int8_depth(const StreamSetup& setup, Index depth) {
-    const Index deepest = std::clamp(setup.width, leaf_width, deepest_int8_product);
+    const Index deepest = int8_depth_for(setup.width);
     return round_up(ceil_div(depth, ceil_div(depth, deepest)), plane_depth_unit);
 }
 

@@ -28,6 +28,15 @@ constexpr Index deepest_int8_product = 16384;
 constexpr Index plane_vector_unit = 256;
 constexpr Index plane_depth_unit = 128;
 
+/// Larger blocks gain nothing.
+constexpr Index most_block_rows = 4096;
+constexpr Index most_block_columns = 16384;
+/// Narrower products lose more by converting Strassen's sums than they save.
+constexpr Index narrowest_strassen = 5120;
+
+/// The depth that a stream's spare memory is sized for, with tiles of this width.
+constexpr Index int8_depth_for(Index width) { return std::clamp(width, leaf_width, deepest_int8_product); }
+
 struct ProductShape {
     Index rows;
     Index columns;

@@ -16,8 +16,6 @@ constexpr Index library_bytes_a_stream = 168 * mib;
 constexpr Index loaded_kernel_bytes = 24 * mib;
 /// The GPU maps each 4 KiB of pinned host memory with 8 bytes of its own.
 constexpr Index pinned_bytes_a_table_byte = 512;
-/// Narrower products lose more by converting Strassen's sums than they save.
-constexpr Index narrowest_strassen = 5120;
 constexpr Index shortest_early_sort = 30000;
 /// These nearly fill PCIe 5.
 constexpr int most_staging_threads = 8;
@@ -102,7 +100,7 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
 StreamSetup stream_setup(const Shape& shape, const Gpu& gpu, const Candidate& candidate, Index rows,
                          Index columns, bool strassen) {
     const ProductShape block{std::min(rows, shape.height()), std::min(columns, candidate.width),
-                             std::clamp(candidate.width, leaf_width, deepest_int8_product)};
+                             int8_depth_for(candidate.width)};
     const Index norms_bytes = 16 * shape.height() + mib;
     return {.height = shape.height(),
             .width = candidate.width,
@@ -126,11 +124,8 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
     const bool strassen = plan.width >= narrowest_strassen;
     StreamSetup setup = candidate.roomy_gemm ? stream_setup(shape, gpu, candidate, 2048, 8192, strassen)
                                              : stream_setup(shape, gpu, candidate, 1024, 4096, false);
-    const Index pinned = !candidate.pinned   ? 0
-                         : workload.in_place ? shape.height() * shape.columns() * size
-                                             : plan.host_bytes;
-    const Index fixed =
-        plan.streams * library_bytes_a_stream + loaded_kernel_bytes + pinned / pinned_bytes_a_table_byte;
+    const Index fixed = plan.streams * library_bytes_a_stream + loaded_kernel_bytes +
+                        pinned_bytes(workload, plan) / pinned_bytes_a_table_byte;
     const Index room = gpu.memory - fixed - plan.streams * setup.bytes();
 
     // A plan that stores is kept if Cholesky fails, so it needs room for whole columns.
@@ -154,8 +149,9 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
     const Index slots_bytes = packed ? packed_bytes : slots * plan.gpu_slot_bytes;
     const Index used = slots_bytes + pieces * plan.gpu_piece_bytes;
     const Index left = (room - used) / plan.streams / StreamSetup::alignment * StreamSetup::alignment;
-    setup.int8_bytes = std::min(setup.spare_bytes() + left,
-                                stream_setup(shape, gpu, candidate, 4096, 16384, strassen).int8_bytes);
+    setup.int8_bytes = std::min(
+        setup.spare_bytes() + left,
+        stream_setup(shape, gpu, candidate, most_block_rows, most_block_columns, strassen).int8_bytes);
     // One panel is in use while the next arrives.
     const Index for_panels = slots >= 4 ? 2 : 1;
     plan.gpus.push_back({.slots = slots,
@@ -169,6 +165,14 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
 }
 
 } // namespace
+
+Index pinned_bytes(const Workload& workload, const Plan& plan) {
+    const Shape& shape = workload.shape;
+    if (plan.staging_threads > 0) {
+        return 0;
+    }
+    return workload.in_place ? shape.height() * shape.columns() * size_of(shape.type) : plan.host_bytes;
+}
 
 Index packed_offset(const Tiling& tiling, Index tile) {
     Index entries = 0;

@@ -1,5 +1,6 @@
 #include "runtime/plan.hpp"
 
+#include "codelets/int8_plan.hpp"
 #include "runtime/fit.hpp"
 #include "runtime/simulation.hpp"
 #include "tiles/text.hpp"
@@ -23,9 +24,10 @@ std::vector<Index> widths_for(const Shape& shape, const Choices& choices,
     }
     std::vector<Index> widths;
     for (const Index width : wanted) {
-        const Index unit =
-            width >= 5120 ? 512
-                          : std::clamp<Index>(std::bit_floor<std::uint64_t>(width / 4), narrowest_width, 256);
+        const Index unit = width >= narrowest_strassen
+                               ? 2 * plane_vector_unit
+                               : std::clamp<Index>(std::bit_floor<std::uint64_t>(width / 4), narrowest_width,
+                                                   plane_vector_unit);
         const Index even =
             std::min(round_up(ceil_div(columns, ceil_div(columns, width)), unit), shape.widest());
         const Index allowed = std::max(width >= 8 * columns ? std::min(width, shape.widest()) : even,

@@ -89,6 +89,9 @@ struct Plan {
 /// Rows between a GPU slot's columns. cuBLAS is 40% faster on aligned ones.
 constexpr Index device_stride(Index height) { return round_up(height, 16); }
 
+/// The host memory that a plan with GPUs pins.
+Index pinned_bytes(const Workload& workload, const Plan& plan);
+
 /// The rows of a packed slot.
 inline Span packed_rows(const Tile& tile) {
     return {tile.rows.begin / 16 * 16, device_stride(tile.rows.end)};

@@ -205,9 +205,7 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
                                                                                  : 0));
     const double start = plan.gpus.empty() || machine.started ? 0 : gpu_start_seconds;
     const double opening = plan.gpus.empty() ? 0 : machine.started ? 0.004 : first_task_seconds;
-    const double pinned = plan.gpus.empty() || plan.staging_threads > 0 ? 0
-                          : workload.in_place                           ? bytes
-                                              : static_cast<double>(plan.host_bytes);
+    const double pinned = plan.gpus.empty() ? 0 : static_cast<double>(pinned_bytes(workload, plan));
     const double pin = pinned / pinning + (workload.in_place ? 0 : pinned / first_touch(machine));
     const double ready = plan.resident && !plan.stores ? side_by_side(scan, pin + start, pin)
                                                        : start + side_by_side(scan, pin, pin);

@@ -139,9 +139,15 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, const char* name, con
 }
 
 CLI::Option* add_generated(CLI::App& command, Arguments& arguments) {
-    add_choice<Structure, Structure>(
-        command, "--kind", arguments.kind,
-        {{"uniform", Structure::general}, {"positive-definite", Structure::positive_definite}}, "[uniform]");
+    add_choice<Kind, Kind>(command, "--kind", arguments.kind,
+                           {{"uniform", Kind::uniform},
+                            {"positive-definite", Kind::positive_definite},
+                            {"covariance", Kind::covariance},
+                            {"economy", Kind::economy},
+                            {"interpolation", Kind::interpolation},
+                            {"scattering", Kind::scattering},
+                            {"diffusion", Kind::diffusion}},
+                           "[uniform]");
     add_choice(command, "--type", arguments.type, types, "Of the matrix [float64]");
     command.add_option("--seed", arguments.seed, "[0]");
     return command.add_option("--size", arguments.size, "Its rows and columns")->type_name("N");
@@ -159,7 +165,7 @@ std::variant<Arguments, int> parse(int argc, char** argv, bool may_print) {
     add_command(app, arguments, "solve", "Solve A X = B", {"A", "B", "X"});
     add_command(app, arguments, "multiply", "C = A B", {"A", "B", "C"});
     add_command(app, arguments, "verify", "Check an inverse, whoever computed it", {"A", "X"});
-    add_generated(add_command(app, arguments, "generate", "Write a random test matrix", {"A"}), arguments)
+    add_generated(add_command(app, arguments, "generate", "Write a test matrix", {"A"}), arguments)
         ->required();
     CLI::App& plan = add_command(app, arguments, "plan",
                                  "Show the memory, scratch and time that inverting would take", {"A"});

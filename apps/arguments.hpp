@@ -15,7 +15,7 @@ struct Arguments {
     bool quiet = false;
 
     std::int64_t size = 0;
-    Structure kind = Structure::general;
+    Kind kind = Kind::uniform;
     std::uint64_t seed = 0;
     Scalar type = Scalar::float64;
     int ranks = 1;

@@ -2,8 +2,8 @@
 
 #include "algorithms/operations.hpp"
 #include "runtime/allocation.hpp"
-#include "tiles/adapters.hpp"
 #include "tiles/buffer.hpp"
+#include "tiles/generated.hpp"
 #include "tiles/text.hpp"
 
 #include <tileinv/tileinv.hpp>
@@ -28,7 +28,7 @@ struct Array {
         view.type = type;
     }
 
-    void fill(Structure kind, std::uint64_t seed, const Options& options) const {
+    void fill(Kind kind, std::uint64_t seed, const Options& options) const {
         const Block block = buffer.block();
         GeneratedMatrix({.rows = block.rows, .columns = block.columns, .type = block.type}, kind, seed)
             .read(0, 0, block, Job(options).threads);
@@ -63,7 +63,7 @@ Report bench_solve(const Arguments& arguments) {
     const Options& options = arguments.options;
     const Index n = arguments.size;
     const Array b(n, arguments.columns, arguments.type);
-    const auto fill_b = [&] { b.fill(Structure::general, arguments.seed + 1, options); };
+    const auto fill_b = [&] { b.fill(Kind::uniform, arguments.seed + 1, options); };
     if (2 * n * n * size_of(arguments.type) < available_memory() / 10 * 9) {
         const Array a(n, n, arguments.type);
         a.fill(arguments.kind, arguments.seed, options);
@@ -91,9 +91,7 @@ Report bench(const Arguments& arguments) {
     const Index count =
         arguments.operation == "stack" ? std::min(arguments.count, largest_size * largest_size / n / n) : 1;
     const Array a(n, n * count, arguments.type);
-    const auto fill_a = [&] {
-        a.fill(count > 1 ? Structure::general : arguments.kind, arguments.seed, options);
-    };
+    const auto fill_a = [&] { a.fill(count > 1 ? Kind::uniform : arguments.kind, arguments.seed, options); };
     if (arguments.operation == "invert") {
         return median_of(arguments, fill_a, [&] { return invert(a.view, options); });
     }
@@ -104,9 +102,9 @@ Report bench(const Arguments& arguments) {
     }
     fill_a();
     const Array b(n, n, arguments.type);
-    b.fill(Structure::general, arguments.seed + 1, options);
+    b.fill(Kind::uniform, arguments.seed + 1, options);
     const Array c(n, n, arguments.type);
-    c.fill(Structure::general, 0, options);
+    c.fill(Kind::uniform, 0, options);
     return median_of(
         arguments, [] {}, [&] { return multiply(a.view, b.view, c.view, options); });
 }

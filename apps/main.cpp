@@ -3,6 +3,7 @@
 #include "console.hpp"
 #include "io/location.hpp"
 #include "launch.hpp"
+#include "tiles/generated.hpp"
 #include "tiles/text.hpp"
 
 #include <tileinv/tileinv.hpp>
@@ -91,7 +92,9 @@ void write_report(const std::string& path, const std::string& json) {
 
 void show_plan(Arguments& arguments) {
     Options& options = arguments.options;
-    options.structure = arguments.kind == Structure::positive_definite ? arguments.kind : options.structure;
+    if (options.structure == Structure::automatic) {
+        options.structure = structure_of(arguments.kind);
+    }
     const Forecast forecast = arguments.matrices.empty()
                                   ? plan(arguments.size, arguments.type, options, arguments.ranks)
                                   : plan_file(arguments.matrices[0], options, arguments.ranks);

@@ -18,6 +18,9 @@ enum class Precision { double_precision, single_precision };
 /// How a GPU multiplies: with cuBLAS's floating-point gemm, or by exact products on INT8 tensor cores.
 enum class Gemm { automatic, native, int8 };
 
+/// A family of test matrices. docs/command.md defines them.
+enum class Kind { uniform, positive_definite, covariance, economy, interpolation, scattering, diffusion };
+
 struct Progress {
     const char* phase;   ///< "scan", "compute" or "finish"
     double fraction;     ///< of this phase

@@ -49,7 +49,10 @@ struct Report : Resources {
     Seconds seconds;
     double tflops = 0;
     double resumed_fraction = 0;
-    double int8_fraction = 0; ///< of the GPUs' gemm flops
+    double int8_fraction = 0;    ///< of the GPUs' gemm flops, with those that were skipped
+    double skipped_fraction = 0; ///< of the same, since their terms were zero
+    double native_fraction = 0;  ///< of all the GPUs' flops: those in floating point
+    double moduli = 0;           ///< of the mean INT8 flop
 };
 
 /// What a job would need, without running it.

@@ -105,6 +105,10 @@ Report verify_file(const std::string& a, const std::string& x, const Options& op
 /// Reads a vector, as Options::shift takes it.
 std::vector<std::complex<double>> read_vector(const std::string& name, const Options& options = {});
 
+/// Fills with a test matrix.
+void generate(const MatrixView& matrix, Kind kind, std::uint64_t seed, const Options& options = {});
+void generate_file(const std::string& a, std::int64_t n, Kind kind, std::uint64_t seed,
+                   const Options& options = {});
 /// Fills with independent entries in (-0.5, 0.5), made positive definite if that is the `kind`.
 void generate(const MatrixView& matrix, Structure kind, std::uint64_t seed, const Options& options = {});
 void generate_file(const std::string& a, std::int64_t n, Structure kind, std::uint64_t seed,

@@ -62,7 +62,7 @@ def main() -> None:
         "files": lambda folder: on_gpu.files(folder, arguments.disk),
         "operations": lambda _: on_gpu.operations(),
         "stacks": lambda _: on_gpu.stacks(),
-        "accuracy": lambda folder: accuracy(folder, arguments.matrices),
+        "accuracy": lambda folder: accuracy(folder, 12288, arguments.matrices),
         "interfaces": lambda folder: interfaces(folder, arguments.sizes),
         "cpu": lambda folder: on_cpu.cpu(folder, arguments.size),
         "reading": on_cpu.reading,

@@ -72,6 +72,8 @@ private:
             return false;
         }
         scan.finish(job_.ranks);
+        factors_.tolerance = scan.tolerance();
+        factors_.right_tolerance = {.entrywise = factors_.tolerance.entrywise};
         return true;
     }
 

@@ -3,6 +3,7 @@
 
 #include "algorithms/operations.hpp"
 #include "tiles/adapters.hpp"
+#include "tiles/generated.hpp"
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
@@ -123,7 +124,7 @@ std::vector<Complex> read_vector(const std::string& name, const Options& options
     return values;
 }
 
-void generate_file(const std::string& a, std::int64_t n, Structure kind, std::uint64_t seed,
+void generate_file(const std::string& a, std::int64_t n, Kind kind, std::uint64_t seed,
                    const Options& options) {
     Job job(options);
     require_size(n);
@@ -140,6 +141,11 @@ void generate_file(const std::string& a, std::int64_t n, Structure kind, std::ui
     copy(GeneratedMatrix(info, kind, seed), output, buffer, job.threads,
          [&](double fraction) { job.progress("generate", fraction); });
     output.publish(nullptr, job.threads);
+}
+
+void generate_file(const std::string& a, std::int64_t n, Structure kind, std::uint64_t seed,
+                   const Options& options) {
+    generate_file(a, n, random_kind(kind), seed, options);
 }
 
 Forecast plan_file(const std::string& a, const Options& options, int ranks) {

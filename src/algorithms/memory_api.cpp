@@ -2,7 +2,7 @@
 #include <tileinv/tileinv.hpp>
 
 #include "algorithms/operations.hpp"
-#include "tiles/adapters.hpp"
+#include "tiles/generated.hpp"
 #include "tiles/text.hpp"
 
 #include <linux/futex.h>
@@ -159,9 +159,13 @@ Report multiply(const ConstMatrixView& a, const ConstMatrixView& b, const Matrix
     return multiply(job, left, right, {&product});
 }
 
-void generate(const MatrixView& matrix, Structure kind, std::uint64_t seed, const Options& options) {
+void generate(const MatrixView& matrix, Kind kind, std::uint64_t seed, const Options& options) {
     const Viewed target(matrix, "the matrix");
     GeneratedMatrix(target, kind, seed).read(0, 0, target.block(), Job(options).threads);
+}
+
+void generate(const MatrixView& matrix, Structure kind, std::uint64_t seed, const Options& options) {
+    generate(matrix, random_kind(kind), seed, options);
 }
 
 Forecast plan(std::int64_t n, Scalar type, const Options& options, int ranks) {

@@ -55,6 +55,9 @@ std::string to_json(const Report& report) {
          {"tflops", report.tflops},
          {"resumed_fraction", report.resumed_fraction},
          {"int8_fraction", report.int8_fraction},
+         {"skipped_fraction", report.skipped_fraction},
+         {"native_fraction", report.native_fraction},
+         {"moduli", report.moduli},
          {"peak_resident_bytes", peak_resident_memory()}},
         report);
 }

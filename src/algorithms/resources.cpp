@@ -15,6 +15,15 @@ void describe(const Plan& plan, Resources& resources) {
         plan.gpus.empty() ? 0 : std::ranges::max(plan.gpus, {}, &Plan::Device::bytes).bytes;
 }
 
+void describe(const GpuFlops& flops, Report& report) {
+    const double products = flops.int8 + flops.skipped + flops.products;
+    report.gemm = flops.int8 > 0 ? Gemm::int8 : Gemm::native;
+    report.int8_fraction = (flops.int8 + flops.skipped) / std::max(products, 1.0);
+    report.skipped_fraction = flops.skipped / std::max(products, 1.0);
+    report.native_fraction = (flops.products + flops.triangular) / std::max(products + flops.triangular, 1.0);
+    report.moduli = flops.moduli / std::max(flops.int8, 1.0);
+}
+
 void add_traffic(const Totals& totals, Resources& resources) {
     resources.scratch_bytes_written += totals.scratch_written;
     resources.scratch_bytes_read += totals.scratch_read;

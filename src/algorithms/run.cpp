@@ -26,7 +26,7 @@ Run::Run(Job& job, Workload workload, const std::vector<Operand>& operands, cons
     : job_(job), factors_(factors), delivery_(job, destination), originals_(job, operands),
       allotment_(job, delivery_, completed(std::move(workload), operands), std::move(arrays)) {
     take_allotment();
-    delivery_.start_reserving();
+    delivery_.start_reserving(plan().host_bytes);
     if (plan().stores) {
         hashes_ = true;
         originals_.start_hashing();
@@ -200,9 +200,11 @@ void Run::report_work(Totals totals) {
     totals.scratch_read = job_.ranks.reduced(Reduction::sum, totals.scratch_read);
     totals.scratch_written = job_.ranks.reduced(Reduction::sum, totals.scratch_written);
     add_traffic(totals, job_.report);
-    const GemmFlops flops = allotment_.site().gpu_flops();
-    job_.report.int8_fraction = flops.int8 / std::max(flops.all, 1.0);
-    job_.report.gemm = flops.int8 > 0 ? Gemm::int8 : Gemm::native;
+    GpuFlops flops = allotment_.site().gpu_flops();
+    for (double* count : {&flops.int8, &flops.skipped, &flops.products, &flops.triangular, &flops.moduli}) {
+        *count = job_.ranks.reduced(Reduction::sum, *count);
+    }
+    describe(flops, job_.report);
 }
 
 void Run::reread_output(Span positions, bool add_to_check) {

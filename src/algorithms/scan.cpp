@@ -12,6 +12,7 @@ namespace tileinv {
 namespace {
 
 constexpr Index fewest_shared_rows = 64;
+constexpr double largest_normwise_magnification = 1024;
 
 template <class R>
 using Bits = std::conditional_t<sizeof(R) == 4, std::int32_t, std::int64_t>;
@@ -196,11 +197,13 @@ bool Scan::add(Block columns, Index first, int threads) {
         zero_column_ = magnitude == 0 ? std::min(zero_column_, first + j) : zero_column_;
         column_scales[first + j] = scale_of(columns, first, j, magnitude);
     }
+    locality_.add(columns, first, largest, threads);
     return true;
 }
 
 void Scan::finish(Ranks& ranks) {
     sums_.combine(ranks);
+    locality_.combine(ranks);
     ranks.reduce(Ranks::Reduction::max, column_scales);
     asymmetry_ = ranks.reduced(Ranks::Reduction::sum, static_cast<Index>(asymmetry_.load()));
     zero_column_ = ranks.reduced(Ranks::Reduction::min, zero_column_);
@@ -217,6 +220,21 @@ double Scan::norm() const {
         largest = std::max(largest, sums_.magnitude_sum(i) * row_scales[i]);
     }
     return largest;
+}
+
+Tolerance Scan::tolerance() const {
+    const auto spread = [](const std::vector<double>& scales) {
+        const auto [least, most] = std::ranges::minmax(scales);
+        return most / least;
+    };
+    // Unscaling both sides can make an entry that is small in its row and its column the largest of all. With
+    // R = C it cannot pass the diagonal.
+    const double magnification =
+        kind_ == Kind::general ? std::min(spread(row_scales), spread(column_scales)) : 1;
+    if (locality_.inverse_may_decay() || magnification > largest_normwise_magnification) {
+        return {};
+    }
+    return {.entrywise = false, .leading_entry = std::min(0.5, 2 / magnification), .order = matrix_.rows};
 }
 
 std::string Scan::zero_line() const {

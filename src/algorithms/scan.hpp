@@ -1,6 +1,8 @@
 #pragma once
 
+#include "algorithms/locality.hpp"
 #include "algorithms/row_sums.hpp"
+#include "codelets/blas.hpp"
 #include "tiles/matrix.hpp"
 
 #include <atomic>
@@ -47,6 +49,8 @@ public:
     bool is_exactly_symmetric() const { return asymmetry_ == 0; }
     /// An estimate of ‖A - Aᴴ‖ / ‖A‖ for the scaled matrix.
     double relative_asymmetry() const;
+    /// What factoring and inverting the scaled matrix need of their products.
+    Tolerance tolerance() const;
 
 private:
     void add_to(RowSums& sums, Block columns, Index first, std::span<double> largest_found, int threads);
@@ -57,6 +61,7 @@ private:
     Kind kind_;
     bool complex_ = false;
     RowSums sums_;
+    Locality locality_;
     std::vector<std::uint64_t> keys_;
     std::atomic<std::uint64_t> asymmetry_ = 0;
     Index zero_column_;

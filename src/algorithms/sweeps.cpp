@@ -163,6 +163,11 @@ Sweeps multiply(const Tiling& tiles) {
     return sweeps;
 }
 
+Sweeps within(const Tolerance& tolerance, Sweeps sweeps) {
+    std::ranges::for_each(sweeps, [&](Sweep& sweep) { sweep.tolerance = &tolerance; });
+    return sweeps;
+}
+
 } // namespace
 
 std::span<const Index> Factors::places() {
@@ -179,7 +184,8 @@ Workload inversion(Index n, Scalar type, Structure structure, Factors& factors, 
             .flops = product_flops(n, n, n) * flop_weight(type) / (definite ? 2 : 1),
             .scanned = n * n,
             .sweeps = [=, &factors](const Tiling& tiles) {
-                return definite ? invert_definite(tiles, factors, threads) : invert_general(tiles, factors);
+                return within(factors.tolerance, definite ? invert_definite(tiles, factors, threads)
+                                                          : invert_general(tiles, factors));
             }};
 }
 
@@ -190,7 +196,11 @@ Workload solution(Index n, Index columns, Scalar type, Structure structure, Fact
                      flop_weight(type),
             .scanned = n * (2 * n + columns),
             .sweeps = [=, &factors](const Tiling& tiles) {
-                return definite ? solve_definite(tiles, factors) : solve_general(tiles, factors);
+                // B has units of its own, so only A's products may lean on the size of A's entries.
+                Sweeps sweeps = within(factors.right_tolerance, definite ? solve_definite(tiles, factors)
+                                                                         : solve_general(tiles, factors));
+                sweeps[0].tolerance = &factors.tolerance;
+                return sweeps;
             }};
 }
 

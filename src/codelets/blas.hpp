@@ -19,8 +19,8 @@ struct Triangular {
     Op op = Op::none;
 };
 
-/// The widest triangle that is handed to a library, and the width of the blocks of L that a panel holds
-/// inverted. Wider inverses cost accuracy. It is part of the scratch format.
+/// The width of the blocks of L that a panel holds inverted, and the most that a library is handed of any
+/// triangle. Wider inverses cost accuracy. It is part of the scratch format.
 constexpr Index leaf_width = 1024;
 
 /// The entries of Blas::workspace that tasks on tiles of this width need.
@@ -35,6 +35,19 @@ constexpr Span rows_of(Part part, Index rows, Index column) {
     default: return {std::min(column + 1, rows), rows};
     }
 }
+
+constexpr double product_flops(Index rows, Index columns, Index depth) {
+    return 2 * static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(depth);
+}
+
+/// How closely an INT8 product must follow a floating-point one.
+struct Tolerance {
+    /// In each entry, however small that is. Otherwise in norm.
+    bool entrywise = true;
+    /// If not 0, the product updates a matrix of this `order`, whose columns each have an entry this large.
+    double leading_entry = 0;
+    Index order = 0;
+};
 
 /// The one of four routines that takes T.
 template <class T, class... Routines>
@@ -75,6 +88,10 @@ public:
     virtual Block workspace(Index rows, Index columns, Scalar type) = 0;
     /// Up to this size, treating a triangle as a full square beats splitting it.
     virtual Index dense_triangle_width() const = 0;
+    /// Wider triangles are split, so that gemm does their work. It divides leaf_width.
+    virtual Index widest_triangle() const { return leaf_width; }
+    /// For the products that follow. Floating point meets any.
+    virtual void tolerate(const Tolerance& /*tolerance*/) {}
 };
 
 } // namespace tileinv

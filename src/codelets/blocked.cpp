@@ -42,18 +42,18 @@ struct Flow {
 };
 
 template <class Leaf>
-void solve(Blas& blas, double sign, Side side, Triangular t, Block b, const Leaf& leaf) {
+void solve(Blas& blas, double sign, Side side, Triangular t, Block b, Index widest, const Leaf& leaf) {
     if (b.empty()) {
         return;
     }
-    if (t.block.rows <= leaf_width) {
+    if (t.block.rows <= widest) {
         leaf(t, b);
         return;
     }
-    const Flow flow(side, t, b, leaf_width);
-    solve(blas, sign, side, diagonal_block(t, flow.source), flow.part(flow.source), leaf);
+    const Flow flow(side, t, b, widest);
+    solve(blas, sign, side, diagonal_block(t, flow.source), flow.part(flow.source), widest, leaf);
     flow.feed(blas, -sign);
-    solve(blas, sign, side, diagonal_block(t, flow.target), flow.part(flow.target), leaf);
+    solve(blas, sign, side, diagonal_block(t, flow.target), flow.part(flow.target), widest, leaf);
 }
 
 } // namespace
@@ -65,36 +65,27 @@ void add_product(Blas& blas, double alpha, Op op_a, Block a, Op op_b, Block b, B
 }
 
 void herk(Blas& blas, double alpha, Op op, Block a, Block c) {
-    if (a.empty()) {
-        return;
-    }
-    if (c.rows <= leaf_width) {
+    if (!a.empty()) {
         blas.herk(alpha, op, a, 1, c);
-        return;
     }
-    const auto [first, second] = Halves(c.rows, leaf_width);
-    const auto part = [&](Span span) { return op == Op::none ? a.rows_in(span) : a.columns_in(span); };
-    herk(blas, alpha, op, part(first), c(first, first));
-    add_product(blas, alpha, op, part(second), op == Op::none ? Op::adjoint : Op::none, part(first),
-                c(second, first));
-    herk(blas, alpha, op, part(second), c(second, second));
 }
 
 void trsm(Blas& blas, Side side, Triangular t, Block b) {
-    solve(blas, 1, side, t, b, [&](Triangular leaf, Block part) { blas.trsm(side, leaf, part); });
+    solve(blas, 1, side, t, b, blas.widest_triangle(),
+          [&](Triangular leaf, Block part) { blas.trsm(side, leaf, part); });
 }
 
 void substitute(Blas& blas, double sign, Side side, Triangular t, Block b) {
-    solve(blas, sign, side, t, b,
-          [&](Triangular inverse, Block part) { blas.trmm(sign, side, inverse, part); });
+    solve(blas, sign, side, t, b, leaf_width,
+          [&](Triangular inverse, Block part) { trmm(blas, sign, side, inverse, part); });
 }
 
 void trmm(Blas& blas, double alpha, Side side, Triangular t, Block b) {
-    if (t.block.rows <= leaf_width) {
+    if (t.block.rows <= blas.widest_triangle()) {
         blas.trmm(alpha, side, t, b);
         return;
     }
-    const Flow flow(side, t, b, leaf_width);
+    const Flow flow(side, t, b, blas.widest_triangle());
     trmm(blas, alpha, side, diagonal_block(t, flow.target), flow.part(flow.target));
     flow.feed(blas, alpha);
     trmm(blas, alpha, side, diagonal_block(t, flow.source), flow.part(flow.source));
@@ -133,12 +124,12 @@ void lauum(Blas& blas, Block l) {
 }
 
 void getrf(Blas& blas, Block a, std::span<Index> pivots, Index offset) {
-    if (a.columns <= leaf_width) {
+    if (a.columns <= blas.widest_triangle()) {
         blas.getrf(a, pivots);
         std::ranges::for_each(pivots, [&](Index& pivot) { pivot += offset; });
         return;
     }
-    const auto [first, second] = Halves(a.columns, leaf_width);
+    const auto [first, second] = Halves(a.columns, blas.widest_triangle());
     const Block left = a.columns_in(first);
     const Block right = a.columns_in(second);
     getrf(blas, left, pivots.first(first.end), offset);

@@ -25,12 +25,13 @@ struct Codelet {
     bool writes_above = false;
 
     /// A step of a product, in place of `run`. It writes only the rows that it reads of the panel.
-    struct Product {
+    struct ProductStep {
         std::function<void(Blas& blas, Block panel, Block partner, Block tile)> run;
         Span partner_rows;
         bool overwrites;
     };
-    std::optional<Product> product = {};
+    std::optional<ProductStep> product = {};
+    const Tolerance* tolerance = nullptr; ///< its sweep's
 };
 
 /// What factoring leaves beside the tiles, for each column.
@@ -48,9 +49,5 @@ struct PivotFailure : std::exception {
     explicit PivotFailure(Index column) : column(column) {}
     Index column;
 };
-
-constexpr double product_flops(Index rows, Index columns, Index depth) {
-    return 2 * static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(depth);
-}
 
 } // namespace tileinv

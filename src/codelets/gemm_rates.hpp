@@ -20,9 +20,21 @@ struct GemmRates {
 /// A thread that copies to or from a GPU has two pinned buffers of this size.
 constexpr Index staging_buffer_bytes = Index{5} << 18;
 
-struct GemmFlops {
-    double all = 0;
+/// How a GPU's flops were done.
+struct GpuFlops {
     double int8 = 0;
+    double skipped = 0;    ///< of products, whose terms were zero
+    double products = 0;   ///< in floating point
+    double triangular = 0; ///< likewise, in the libraries' other routines
+    double moduli = 0;     ///< each INT8 flop times its product's moduli
+
+    void add(const GpuFlops& other) {
+        int8 += other.int8;
+        skipped += other.skipped;
+        products += other.products;
+        triangular += other.triangular;
+        moduli += other.moduli;
+    }
 };
 
 /// The memory that one GPU stream computes in, and how it multiplies.
@@ -36,8 +48,8 @@ struct StreamSetup {
 
     static constexpr Index alignment = 1024;
     Index workspace_bytes() const { return round_up(workspace_entries(width) * size_of(type), alignment); }
-    /// Scales and pivots on their way to or from the host.
-    Index staging_bytes() const { return round_up(8 * height + 32 * width + 16 * alignment, alignment); }
+    /// Scales, pivots and norms on their way to or from the host.
+    Index staging_bytes() const { return round_up(8 * height + 32 * width + 32 * alignment, alignment); }
     /// For cuSOLVER, row swaps, out-of-place trmm and the INT8 gemm, one at a time.
     Index spare_bytes() const {
         const Index solver = (Index{1} << 20) + height * std::min(width, leaf_width) / 64;

@@ -31,7 +31,8 @@ void substitute_over_lower(Blas& blas, Block rows, Span own) {
         blas.fill(Part::strictly_lower, stored, 0);
         blocked::add_product(blas, 1, rows.columns_in({strip->end, own.size()}), lower.below(leaf),
                              rows.columns_in(*strip));
-        blas.trmm(-1, Side::right, {lower.rows_in(leaf), Part::strictly_lower}, rows.columns_in(*strip));
+        blocked::trmm(blas, -1, Side::right, {lower.rows_in(leaf), Part::strictly_lower},
+                      rows.columns_in(*strip));
     }
 }
 

@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <fstream>
 #include <random>
 
@@ -88,6 +89,10 @@ void File::read(Index offset, void* into, Index bytes) const {
 }
 
 void File::write(Index offset, const void* from, Index bytes) const {
+    if (mapping_ && bytes > 0 && offset + bytes <= mapping_->bytes()) {
+        std::memcpy(mapping_->data() + offset, from, bytes);
+        return;
+    }
     for (Index done = 0; done < bytes;) {
         const ssize_t count =
             pwrite(descriptor_, static_cast<const char*>(from) + done, bytes - done, offset + done);
@@ -96,9 +101,20 @@ void File::write(Index offset, const void* from, Index bytes) const {
     }
 }
 
-void File::resize(Index bytes) const { check(ftruncate(descriptor_, bytes), "resize"); }
+void File::resize(Index bytes) {
+    mapping_.reset();
+    check(ftruncate(descriptor_, bytes), "resize");
+}
 
-void File::reserve(Index bytes) const {
+void File::reserve_mapped(Index bytes, int threads) {
+    resize(std::max(bytes, size()));
+    mapping_ = Mapping::of(descriptor_, bytes, threads);
+    if (!mapping_) {
+        reserve(bytes);
+    }
+}
+
+void File::reserve(Index bytes) {
     int result = 0;
     do {
         result = fallocate(descriptor_, 0, 0, bytes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tiles/span.hpp"
+#include "io/mapping.hpp"
 
 #include <filesystem>
 
@@ -28,9 +28,12 @@ public:
 
     void read(Index offset, void* into, Index bytes) const;
     void write(Index offset, const void* from, Index bytes) const;
-    void resize(Index bytes) const;
+    void resize(Index bytes);
     /// Makes sure that writing the first `bytes` cannot fill the disk.
-    void reserve(Index bytes) const;
+    void reserve(Index bytes);
+    /// Likewise for a file in a RAM file system, which many threads can then write at once. Until it is
+    /// resized, those bytes count as the process's resident memory.
+    void reserve_mapped(Index bytes, int threads);
     void sync() const;
     /// Writes these bytes out if they are dirty, and drops them from the page cache.
     void uncache(Span bytes) const;
@@ -40,6 +43,7 @@ private:
 
     fs::path path_;
     int descriptor_;
+    std::unique_ptr<Mapping> mapping_;
 };
 
 /// The folder that a file is or would be in.

@@ -103,8 +103,10 @@ void OutputFile::lock() {
     owns_partial_ = true;
 }
 
-Index OutputFile::reserve() {
-    file_->reserve(value_bytes() + metadata_allowance);
+Index OutputFile::reserve(int threads) {
+    const Index bytes = value_bytes() + metadata_allowance;
+    threads > 0 && is_in_ram(folder_of(partial_)) ? file_->reserve_mapped(bytes, threads)
+                                                  : file_->reserve(bytes);
     const h5::Lock lock;
     const Remover name(with_ending(partial_, ".metadata"));
     metadata_ = convention_.create_file(name.path);

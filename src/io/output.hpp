@@ -21,8 +21,9 @@ public:
 
     /// Takes the partial file, with what an earlier run left in it.
     void lock();
-    /// Reserves its space, and returns the offset of its values.
-    Index reserve();
+    /// Reserves its space, and returns the offset of its values. With `threads`, a file in a RAM file system
+    /// is mapped.
+    Index reserve(int threads = 0);
     /// For the other ranks, once one has reserved it.
     void join(Index offset);
     /// Leaves the partial file behind, for a later run to go on with.

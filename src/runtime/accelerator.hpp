@@ -45,8 +45,8 @@ public:
     /// done.
     virtual void copy(bool upload, Block from, Block to, int staging_threads) = 0;
     /// Runs `work` to its end, with `memory` of setup.bytes().
-    virtual GemmFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
-                              const std::function<void(Blas&)>& work) = 0;
+    virtual GpuFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
+                             const std::function<void(Blas&)>& work) = 0;
     /// Drops the streams and library handles that its workers used.
     virtual void leave_workers() = 0;
 };

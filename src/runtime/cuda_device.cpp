@@ -97,8 +97,8 @@ public:
         check(cudaEventSynchronize(copied.get()), "copy a tile");
     }
 
-    GemmFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
-                      const std::function<void(Blas&)>& work) override {
+    GpuFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
+                     const std::function<void(Blas&)>& work) override {
         cudaStream_t stream = select(worker);
         auto& blas = blas_.at(worker);
         if (!blas) {

@@ -2,8 +2,8 @@
 
 #include "codelets/cuda/cuda_blas.hpp"
 #include "codelets/cuda/int8_gemm.hpp"
-#include "tiles/adapters.hpp"
 #include "tiles/buffer.hpp"
+#include "tiles/generated.hpp"
 #include "tiles/stopwatch.hpp"
 
 #include <tileinv/errors.hpp>
@@ -34,8 +34,7 @@ Gpu measure(Scalar type, Index n) {
     Stream& stream = blas.stream();
     const Buffer host(n, n, type);
     const Index bytes = host.block().bytes();
-    GeneratedMatrix({.rows = n, .columns = n, .type = type}, Structure::general, 0)
-        .read(0, 0, host.block(), 1);
+    GeneratedMatrix({.rows = n, .columns = n, .type = type}, Kind::uniform, 0).read(0, 0, host.block(), 1);
     const DeviceMemory memory = allocate(3 * bytes);
     const Block a = Block::packed(memory.get(), n, n, type);
     const Block c = Block::packed(memory.get() + bytes, n, n, type);
@@ -56,8 +55,8 @@ Gpu measure(Scalar type, Index n) {
     constexpr int repeats = 8;
     const Index depth = n * size_of(type);
     gpu.rates.fused_int8 = has_fused_product();
-    const ResidueProduct product{{n, n, depth}, Scheme::real, 1,     gpu.rates.fused_int8,
-                                 a.data,        a.data,       c.data};
+    const ResidueProduct product{{n, n, depth},        Scalar::float64, Scheme::plain, 1,
+                                 gpu.rates.fused_int8, a.data,          a.data,        c.data};
     try {
         gpu.rates.int8_ops = sustained * repeats * product_flops(n, n, depth) / seconds_for(stream, [&] {
                                  for (int run = 0; run < repeats; ++run) {

@@ -98,18 +98,19 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
 
 /// A stream's setup, with INT8 blocks of up to `rows` x `columns` for a product that is one tile deep.
 StreamSetup stream_setup(const Shape& shape, const Gpu& gpu, const Candidate& candidate, Index rows,
-                         Index columns, bool strassen) {
+                         Index columns, Scheme scheme) {
     const ProductShape block{std::min(rows, shape.height()), std::min(columns, candidate.width),
                              int8_depth_for(candidate.width)};
-    const Index norms_bytes = 16 * shape.height() + mib;
-    return {.height = shape.height(),
-            .width = candidate.width,
-            .type = shape.type,
-            .gemm = candidate.gemm,
-            .int8_bytes = candidate.gemm == Gemm::native
-                              ? 0
-                              : int8_bytes_for(gpu.rates, block, shape.type, strassen) + norms_bytes,
-            .rates = gpu.rates};
+    StreamSetup setup{.height = shape.height(),
+                      .width = candidate.width,
+                      .type = shape.type,
+                      .gemm = candidate.gemm,
+                      .rates = gpu.rates};
+    if (candidate.gemm != Gemm::native) {
+        setup.int8_bytes = int8_norms_bytes(setup) +
+                           int8_bytes_for(gpu.rates, block, shape.type, scheme, usual_moduli(shape.type) + 1);
+    }
+    return setup;
 }
 
 bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candidate& candidate) {
@@ -121,9 +122,9 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
     plan.gpu_slot_bytes = slot_bytes(shape.band_rows(plan.width));
     plan.gpu_piece_bytes = shape.product ? slot_bytes(std::min(plan.width, shape.operands[0].columns)) : 0;
 
-    const bool strassen = plan.width >= narrowest_strassen;
-    StreamSetup setup = candidate.roomy_gemm ? stream_setup(shape, gpu, candidate, 2048, 8192, strassen)
-                                             : stream_setup(shape, gpu, candidate, 1024, 4096, false);
+    const Scheme scheme = plan.width >= narrowest_strassen ? Scheme::strassen : Scheme::plain;
+    StreamSetup setup = candidate.roomy_gemm ? stream_setup(shape, gpu, candidate, 2048, 8192, scheme)
+                                             : stream_setup(shape, gpu, candidate, 1024, 4096, Scheme::plain);
     const Index fixed = plan.streams * library_bytes_a_stream + loaded_kernel_bytes +
                         pinned_bytes(workload, plan) / pinned_bytes_a_table_byte;
     const Index room = gpu.memory - fixed - plan.streams * setup.bytes();
@@ -149,9 +150,9 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
     const Index slots_bytes = packed ? packed_bytes : slots * plan.gpu_slot_bytes;
     const Index used = slots_bytes + pieces * plan.gpu_piece_bytes;
     const Index left = (room - used) / plan.streams / StreamSetup::alignment * StreamSetup::alignment;
-    setup.int8_bytes = std::min(
-        setup.spare_bytes() + left,
-        stream_setup(shape, gpu, candidate, most_block_rows, most_block_columns, strassen).int8_bytes);
+    setup.int8_bytes =
+        std::min(setup.spare_bytes() + left,
+                 stream_setup(shape, gpu, candidate, most_block_rows, most_block_columns, scheme).int8_bytes);
     // One panel is in use while the next arrives.
     const Index for_panels = slots >= 4 ? 2 : 1;
     plan.gpus.push_back({.slots = slots,

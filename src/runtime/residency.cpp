@@ -169,6 +169,7 @@ void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
         Site& site = run->site;
         const Block panel_block = read ? site.block(*read, panel) : Block{};
         site.compute(device, worker, [&](Blas& blas) {
+            blas.tolerate(codelet.tolerance != nullptr ? *codelet.tolerance : Tolerance{});
             partner ? codelet.product->run(blas, panel_block, site.block(*partner, partner_tile),
                                            site.block(written, tile))
                     : codelet.run(blas, panel_block, site.block(written, tile));

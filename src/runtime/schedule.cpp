@@ -195,6 +195,7 @@ private:
     }
 
     void run(Codelet codelet, Index panel, Index j) {
+        codelet.tolerance = sweep_.tolerance;
         residency_.run(std::move(codelet), sweep_.on_host ? host : plan_.owner_of(tile_at(j)), panel,
                        tile_at(j));
     }

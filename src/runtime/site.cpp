@@ -42,7 +42,8 @@ void Site::open_gpus(Accelerators gpus) {
 }
 
 void Site::pin(Accelerator& gpu, int threads) {
-    arena_.populate(threads); // pinning would fault the pages in on one core
+    // Pinning would fault the pages in on one core.
+    populate_pages(arena_.data(), arena_.block().bytes(), threads);
     std::vector<Block> blocks = arrays_.empty() ? std::vector{arena_.block()} : arrays_;
     std::ranges::sort(blocks, {}, &Block::data);
     // A copy cannot cross the edge of a pinned range, so operands that interleave or touch are pinned as one.
@@ -114,10 +115,9 @@ void Site::compute(int device, Worker worker, const std::function<void(Blas&)>& 
     const Plan::Device& planned = plan_.gpus[device];
     std::byte* memory = gpu_memory_[device].get() + planned.slots_bytes +
                         planned.pieces * plan_.gpu_piece_bytes + worker * planned.setup.bytes();
-    const GemmFlops flops = gpus_[device]->compute(worker, planned.setup, memory, work);
+    const GpuFlops flops = gpus_[device]->compute(worker, planned.setup, memory, work);
     const std::lock_guard lock(counting_);
-    gpu_flops_.all += flops.all;
-    gpu_flops_.int8 += flops.int8;
+    gpu_flops_.add(flops);
 }
 
 } // namespace tileinv

@@ -38,7 +38,7 @@ public:
 
     void copy(Slot from, Slot to, Index tile, Span rows) const;
     void compute(int device, Worker worker, const std::function<void(Blas&)>& work);
-    GemmFlops gpu_flops() const { return gpu_flops_; }
+    GpuFlops gpu_flops() const { return gpu_flops_; }
 
 private:
     Block gpu_block(const Slot& slot, Index tile) const;
@@ -55,7 +55,7 @@ private:
     std::vector<std::shared_ptr<void>> pinned_;
     std::future<void> closing_;
     std::mutex counting_;
-    GemmFlops gpu_flops_;
+    GpuFlops gpu_flops_;
 };
 
 } // namespace tileinv

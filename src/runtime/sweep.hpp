@@ -23,6 +23,8 @@ struct Sweep {
     Step own = {};
     std::function<Codelet(Index panel, Index tile)> apply;
     Step after = {}; ///< optional, after all else
+    /// Of its products. It is read only when they run. Without one they are held to each entry.
+    const Tolerance* tolerance = nullptr;
 
     Span tiles(const Tiling& tiling) const {
         return panels == Panels::all ? tiling.others() : tiling.panels();

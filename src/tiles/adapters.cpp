@@ -3,8 +3,6 @@
 #include "tiles/buffer.hpp"
 #include "tiles/parallel.hpp"
 
-#include <cmath>
-
 namespace tileinv {
 
 namespace {
@@ -50,22 +48,6 @@ void read_transposed(const Matrix& matrix, Index row, Index column, Block into, 
     });
 }
 
-template <class T>
-TILEINV_VECTORIZED void generate_column(T* values, Span rows, Index column, bool symmetric,
-                                        std::uint64_t seed) {
-    for (Index row = rows.begin; row < rows.end; ++row) {
-        const bool mirrored = symmetric && row < column;
-        const std::uint64_t counter = seed + 2 * (mirrored ? (row << 31) + column : (column << 31) + row);
-        if constexpr (is_complex_v<T>) {
-            const double imaginary = symmetric && row == column ? 0 : centred_uniform(counter + 1);
-            values[row - rows.begin] =
-                convert<T>(Complex(centred_uniform(counter), mirrored ? -imaginary : imaginary));
-        } else {
-            values[row - rows.begin] = static_cast<T>(centred_uniform(counter));
-        }
-    }
-}
-
 } // namespace
 
 TransposedMatrix::TransposedMatrix(Matrix& inner) : Matrix(transposed(inner)), inner_(inner) {}
@@ -96,22 +78,6 @@ void add_shift(Block block, Index column, std::span<const Complex> shift) {
         set_entry(block, column + j, j,
                   entry(block, column + j, j) + shift[shift.size() == 1 ? 0 : column + j]);
     }
-}
-
-void GeneratedMatrix::read(Index row, Index column, Block into, int threads) const {
-    const Span some_rows{row, row + into.rows};
-    // This exceeds the spectral radius of the random part, which is √(n/3) for each real part.
-    const double lift = 0.7 * std::sqrt(static_cast<double>(rows * parts_of(type))) + 1;
-    parallel_spans(threads, into.columns, into.column_bytes(), [&](Span span) {
-        for (Index j = span.begin; j < span.end; ++j) {
-            dispatch(into.type, [&]<class T>(T) {
-                generate_column(into.column<T>(j), some_rows, column + j, definite_, seed_);
-            });
-            if (definite_ && some_rows.contains(column + j)) {
-                set_entry(into, column + j - row, j, entry(into, column + j - row, j) + lift);
-            }
-        }
-    });
 }
 
 } // namespace tileinv

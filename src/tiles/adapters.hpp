@@ -51,18 +51,4 @@ private:
 /// Adds to the diagonal entries of the whole columns from `column` on.
 void add_shift(Block block, Index column, std::span<const Complex> shift);
 
-/// The test matrices of `tileinv generate`. An entry depends only on the seed and its position.
-class GeneratedMatrix : public Matrix {
-public:
-    GeneratedMatrix(MatrixInfo info, Structure kind, std::uint64_t seed)
-        : Matrix(std::move(info)), definite_(kind == Structure::positive_definite), seed_(mix(seed)) {
-        quick = true;
-    }
-    void read(Index row, Index column, Block into, int threads) const override;
-
-private:
-    bool definite_;
-    std::uint64_t seed_;
-};
-
 } // namespace tileinv

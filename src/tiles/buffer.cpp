@@ -5,12 +5,39 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
+
 namespace tileinv {
 
 namespace {
-/// MADV_POPULATE_WRITE, which older headers lack. Older kernels ignore it.
+
+/// MADV_POPULATE_WRITE, which older headers lack. Older kernels refuse it.
 constexpr int populate_for_writing = 23;
+
+bool advise(std::byte* pages, Index bytes, int advice, int threads) {
+    const std::vector<Span> pieces = split({0, bytes}, 16 * parallel_grain);
+    std::atomic<bool> taken = true;
+    parallel_for(threads, std::ssize(pieces), [&](Index piece) {
+        if (taken && madvise(pages + pieces[piece].begin, pieces[piece].size(), advice) != 0) {
+            taken = false;
+        }
+    });
+    return taken;
+}
+
 } // namespace
+
+bool populate_pages(std::byte* pages, Index bytes, int threads) {
+    return advise(pages, bytes, populate_for_writing, threads);
+}
+
+void drop_pages(std::byte* pages, Index bytes, int threads) noexcept {
+    try {
+        advise(pages, bytes, MADV_DONTNEED, threads);
+    } catch (const std::system_error&) {
+        madvise(pages, bytes, MADV_DONTNEED); // no thread could start
+    }
+}
 
 Buffer::Buffer(Index bytes) {
     constexpr Index smallest_mapping = Index{8} << 20;
@@ -30,13 +57,6 @@ Buffer::Buffer(Index bytes) {
 
 Buffer::Buffer(Index rows, Index columns, Scalar type) : Buffer(rows * columns * size_of(type)) {
     block_ = Block::packed(data(), rows, columns, type);
-}
-
-void Buffer::populate(int threads) const {
-    const std::vector<Span> pieces = split({0, block_.bytes()}, 64 * parallel_grain);
-    parallel_for(threads, std::ssize(pieces), [&](Index piece) {
-        madvise(data() + pieces[piece].begin, pieces[piece].size(), populate_for_writing);
-    });
 }
 
 } // namespace tileinv

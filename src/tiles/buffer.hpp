@@ -6,6 +6,12 @@
 
 namespace tileinv {
 
+/// Faults whole pages in without touching their values, so others may be filling them. Returns whether it
+/// could.
+bool populate_pages(std::byte* pages, Index bytes, int threads);
+/// Unmaps their memory. A file keeps its values.
+void drop_pages(std::byte* pages, Index bytes, int threads) noexcept;
+
 /// Uninitialised host memory. Large buffers ask for huge pages, which fault and pin much faster.
 class Buffer {
 public:
@@ -15,8 +21,6 @@ public:
 
     std::byte* data() const { return memory_.get(); }
     Block block() const { return block_; }
-    /// Faults a large block's pages in without touching their values, so others may be filling it.
-    void populate(int threads) const;
 
 private:
     std::shared_ptr<std::byte> memory_;

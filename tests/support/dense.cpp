@@ -1,7 +1,7 @@
 #include "support/dense.hpp"
 
 #include "codelets/cpu_blas.hpp"
-#include "tiles/adapters.hpp"
+#include "tiles/generated.hpp"
 
 namespace tileinv::testing {
 
@@ -35,7 +35,7 @@ Dense Dense::transposed() const {
 
 namespace {
 
-Dense generated(Index rows, Index columns, Scalar type, Structure kind, std::uint64_t seed) {
+Dense generated(Index rows, Index columns, Scalar type, Kind kind, std::uint64_t seed) {
     Dense a(rows, columns, type);
     GeneratedMatrix({.rows = rows, .columns = columns, .type = type}, kind, seed).read(0, 0, a.block(), 1);
     return a;
@@ -46,9 +46,10 @@ double delta(Index i, Index j) { return i == j ? 1 : 0; }
 } // namespace
 
 Dense uniform(Index rows, Index columns, Scalar type, std::uint64_t seed) {
-    return generated(rows, columns, type, Structure::general, seed);
+    return generated(rows, columns, type, Kind::uniform, seed);
 }
-Dense definite(Index n, Scalar type) { return generated(n, n, type, Structure::positive_definite, 1); }
+Dense generated(Index n, Kind kind, Scalar type) { return generated(n, n, type, kind, 1); }
+Dense definite(Index n, Scalar type) { return generated(n, Kind::positive_definite, type); }
 Dense identity(Index n) { return {n, n, Scalar::float64, delta}; }
 
 Dense kernel(Index n, double nugget) {

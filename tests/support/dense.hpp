@@ -40,6 +40,7 @@ private:
 
 Dense uniform(Index rows, Index columns, Scalar type = Scalar::float64, std::uint64_t seed = 1);
 Dense definite(Index n, Scalar type = Scalar::float64);
+Dense generated(Index n, Kind kind, Scalar type = Scalar::float64);
 Dense identity(Index n);
 /// A Gaussian kernel, whose condition number is about n / nugget.
 Dense kernel(Index n, double nugget);

@@ -41,8 +41,8 @@ public:
         tileinv::copy(from, to);
     }
 
-    GemmFlops compute(Worker /*worker*/, const StreamSetup& /*setup*/, std::byte* /*memory*/,
-                      const std::function<void(Blas&)>& work) override {
+    GpuFlops compute(Worker /*worker*/, const StreamSetup& /*setup*/, std::byte* /*memory*/,
+                     const std::function<void(Blas&)>& work) override {
         work(*make_cpu_blas());
         return {};
     }

@@ -94,53 +94,56 @@ Block CudaBlas::workspace(Index rows, Index columns, Scalar type) {
     return {stream_.workspace(), rows, columns, round_up(rows, aligned_rows), type};
 }
 
-void CudaBlas::native_gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) {
+void CudaBlas::multiply_natively(const Product& product) {
+    flops_.products += product.flops();
+    const Block a = product.a;
+    const Block c = product.c;
+    const cublasOperation_t op_a = cublas_op(product.op_a, c.type);
     dispatch(c.type, [&]<class T>(T) {
-        const Native<T> product_factor = native<T>(alpha);
-        const Native<T> c_factor = native<T>(beta);
+        if (product.part == Part::lower) {
+            const auto alpha = static_cast<Real<T>>(product.alpha);
+            const auto beta = static_cast<Real<T>>(product.beta);
+            check(routine<T>(cublasSsyrk_64, cublasDsyrk_64, cublasCherk_64, cublasZherk_64)(
+                      stream_.cublas(), CUBLAS_FILL_MODE_LOWER, op_a, c.rows, product.shape().depth, &alpha,
+                      pointer<T>(a), a.stride, &beta, pointer<T>(c), c.stride),
+                  "update a triangle");
+            return;
+        }
+        const Native<T> alpha = native<T>(product.alpha);
+        const Native<T> beta = native<T>(product.beta);
         check(routine<T>(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64)(
-                  stream_.cublas(), cublas_op(op_a, c.type), cublas_op(op_b, c.type), c.rows, c.columns,
-                  op_a == Op::none ? a.columns : a.rows, &product_factor, pointer<T>(a), a.stride,
-                  pointer<T>(b), b.stride, &c_factor, pointer<T>(c), c.stride),
+                  stream_.cublas(), op_a, cublas_op(product.op_b, c.type), c.rows, c.columns,
+                  product.shape().depth, &alpha, pointer<T>(a), a.stride, pointer<T>(product.b),
+                  product.b.stride, &beta, pointer<T>(c), c.stride),
               "multiply");
     });
 }
 
-void CudaBlas::gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) {
-    const StreamSetup& setup = stream_.setup();
-    const Index depth = op_a == Op::none ? a.columns : a.rows;
-    flops_.all += product_flops(c.rows, c.columns, depth);
-    if (setup.gemm == Gemm::native ||
-        (setup.gemm == Gemm::automatic && setup.rates.native_seconds(c.rows, c.columns, depth, c.type) <=
-                                              int8_seconds(setup, {c.rows, c.columns, depth}))) {
-        native_gemm(alpha, op_a, a, op_b, b, beta, c);
+void CudaBlas::multiply(const Product& product) {
+    const auto [rows, columns, depth] = product.shape();
+    if (!prefers_int8(stream_.setup(), product.shape(), product.part)) {
+        multiply_natively(product);
         return;
     }
-    for (const Span span : split({0, depth}, int8_depth(setup, depth))) {
-        const Block left = op_a == Op::none ? a.columns_in(span) : a.rows_in(span);
-        const Block right = op_b == Op::none ? b.rows_in(span) : b.columns_in(span);
-        const double kept = span.begin == 0 ? beta : 1;
-        if (int8_gemm(stream_, alpha, op_a, left, op_b, right, kept, c)) {
-            flops_.int8 += product_flops(c.rows, c.columns, span.size());
-        } else {
-            native_gemm(alpha, op_a, left, op_b, right, kept, c);
+    for (const Span span : split({0, depth}, int8_depth(stream_.setup(), depth))) {
+        Product piece = product.some({0, rows}, {0, columns}, span);
+        piece.beta = span.begin == 0 ? product.beta : 1;
+        if (const std::optional<Product> rest = int8_gemm(stream_, piece, tolerance_, flops_)) {
+            multiply_natively(*rest);
         }
     }
 }
 
+void CudaBlas::gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) {
+    multiply({alpha, op_a, a, op_b, b, beta, c});
+}
+
 void CudaBlas::herk(double alpha, Op op, Block a, double beta, Block c) {
-    dispatch(c.type, [&]<class T>(T) {
-        const auto product_factor = static_cast<Real<T>>(alpha);
-        const auto c_factor = static_cast<Real<T>>(beta);
-        check(routine<T>(cublasSsyrk_64, cublasDsyrk_64, cublasCherk_64,
-                         cublasZherk_64)(stream_.cublas(), CUBLAS_FILL_MODE_LOWER, cublas_op(op, c.type),
-                                         c.rows, op == Op::none ? a.columns : a.rows, &product_factor,
-                                         pointer<T>(a), a.stride, &c_factor, pointer<T>(c), c.stride),
-              "update a triangle");
-    });
+    multiply({alpha, op, a, op == Op::none ? Op::adjoint : Op::none, a, beta, c, Part::lower});
 }
 
 void CudaBlas::trsm(Side side, Triangular t, Block b) {
+    flops_.triangular += product_flops(b.rows, b.columns, t.block.rows) / 2;
     dispatch(b.type, [&]<class T>(T) {
         triangular<T>(routine<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64),
                       stream_.cublas(), 1, side, t, b);
@@ -149,6 +152,7 @@ void CudaBlas::trsm(Side side, Triangular t, Block b) {
 
 // Out of place, cuBLAS's trmm is three to five times faster.
 void CudaBlas::trmm(double alpha, Side side, Triangular t, Block b) {
+    flops_.triangular += product_flops(b.rows, b.columns, t.block.rows) / 2;
     const bool left = side == Side::left;
     const Index step = spare(t.block.rows, b.type).columns / aligned_rows * aligned_rows;
     for (const Span span : split({0, left ? b.columns : b.rows}, step)) {
@@ -163,6 +167,7 @@ void CudaBlas::trmm(double alpha, Side side, Triangular t, Block b) {
 }
 
 void CudaBlas::getrf(Block a, std::span<Index> pivots) {
+    flops_.triangular += product_flops(a.rows - a.columns / 3, a.columns, a.columns) / 2;
     const cudaDataType type = data_type(a.type);
     SolverMemory memory(stream_, a.columns);
     check(cusolverDnXgetrf_bufferSize(solver(), nullptr, a.rows, a.columns, type, a.data, a.stride, type,
@@ -181,6 +186,7 @@ void CudaBlas::getrf(Block a, std::span<Index> pivots) {
 }
 
 Index CudaBlas::potrf(Block a) {
+    flops_.triangular += product_flops(a.rows, a.rows, a.rows) / 6;
     const cudaDataType type = data_type(a.type);
     SolverMemory memory(stream_, 0);
     check(cusolverDnXpotrf_bufferSize(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data,
@@ -199,6 +205,9 @@ Index CudaBlas::potrf(Block a) {
 // parallel moves do the work.
 void CudaBlas::swap_rows(Block a, std::span<const Index> pivots, Index offset) {
     const Index count = std::ssize(pivots);
+    if (std::ranges::all_of(pivots, [row = offset](Index pivot) mutable { return pivot == row++; })) {
+        return;
+    }
     std::vector<int> lists(count);
     std::iota(lists.begin(), lists.end(), 0);
     std::unordered_map<int, int> below(count);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codelets/cuda/stream.hpp"
+#include "codelets/int8_plan.hpp"
 
 namespace tileinv::cuda {
 
@@ -8,8 +9,8 @@ class CudaBlas final : public Blas {
 public:
     explicit CudaBlas(cudaStream_t stream) : stream_(stream) {}
     Stream& stream() { return stream_; }
-    /// The gemm flops since the last call.
-    GemmFlops take_flops() { return std::exchange(flops_, {}); }
+    /// The flops since the last call.
+    GpuFlops take_flops() { return std::exchange(flops_, {}); }
 
     void gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) override;
     void herk(double alpha, Op op, Block a, double beta, Block c) override;
@@ -24,17 +25,21 @@ public:
     void read_diagonal(Block a, std::span<Complex> values) override;
     Block workspace(Index rows, Index columns, Scalar type) override;
     Index dense_triangle_width() const override { return leaf_width; }
+    Index widest_triangle() const override { return floating_triangle_width(stream_.setup()); }
+    void tolerate(const Tolerance& tolerance) override { tolerance_ = tolerance; }
 
 private:
     struct SolverMemory;
-    void native_gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c);
+    void multiply(const Product& product);
+    void multiply_natively(const Product& product);
     cusolverDnHandle_t solver();
     /// As many columns of `rows` rows as the stream's spare memory holds.
     Block spare(Index rows, Scalar type) const;
 
     Stream stream_;
     Owned<cusolverDnHandle_t, cusolverDnDestroy> solver_;
-    GemmFlops flops_;
+    Tolerance tolerance_;
+    GpuFlops flops_;
 };
 
 } // namespace tileinv::cuda

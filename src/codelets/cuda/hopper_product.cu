@@ -1,8 +1,8 @@
 // Products of residues on Hopper's tensor cores. A pair of blocks computes 256 x 256 entries at a time. In
 // each, one warp feeds a ring of stages from memory, and two warpgroups multiply 64 columns each.
 #include "codelets/cuda/cuda_support.hpp"
-#include "codelets/cuda/moduli.hpp"
 #include "codelets/cuda/residue_product.hpp"
+#include "codelets/cuda/schemes.cuh"
 
 #include <cooperative_groups.h>
 #include <cuda/ptx>
@@ -142,13 +142,10 @@ __device__ void multiply(Ring& ring, unsigned& turn, int steps, Sums& sums) {
 
 /// A thread holds two rows in every eight of two columns, eight apart.
 __device__ void store_residues(const Sums& sums, const Modulus& modulus, std::byte* corner, Index stride) {
-    const auto value = static_cast<int>(modulus.value);
-    const auto reduced = [&](int index) {
-        return sums[index] - value * ((__mulhi(sums[index], modulus.fine_reciprocal) + 32) >> 6);
-    };
+    const auto byte = [&](int index) { return reduced(sums[index], modulus); };
     const auto word = [&](int index) {
-        return __byte_perm(__byte_perm(reduced(index), reduced(index + 1), 0x40),
-                           __byte_perm(reduced(index + 4), reduced(index + 5), 0x40), 0x5410);
+        return __byte_perm(__byte_perm(byte(index), byte(index + 1), 0x40),
+                           __byte_perm(byte(index + 4), byte(index + 5), 0x40), 0x5410);
     };
     corner += (threadIdx.x / warp * 16 + threadIdx.x % warp / 4) * stride + threadIdx.x % 4 * 16;
 #pragma unroll
@@ -161,7 +158,7 @@ __device__ void store_residues(const Sums& sums, const Modulus& modulus, std::by
 
 __global__ __cluster_dims__(pair, 1, 1)
     __launch_bounds__(block_threads, 1) void product_kernel(const __grid_constant__ ResidueProduct product,
-                                                            int planes, int terms,
+                                                            int planes, int planes_a_modulus,
                                                             const __grid_constant__ Moduli moduli) {
     extern __shared__ __align__(Ring::alignment) std::byte shared[];
     Ring& ring = *reinterpret_cast<Ring*>(shared);
@@ -180,7 +177,10 @@ __global__ __cluster_dims__(pair, 1, 1)
     const auto for_each_square = [&](const auto& body) {
         unsigned turn = 0;
         for (int index = blockIdx.x / pair; index < planes * down * across; index += gridDim.x / pair) {
-            body(turn, Square(index, down, across));
+            if (const Square square(index, down, across);
+                square.column < square.row + side + product.diagonal) {
+                body(turn, square);
+            }
         }
     };
     if (threadIdx.x < multiplying_warps * warp) {
@@ -188,7 +188,7 @@ __global__ __cluster_dims__(pair, 1, 1)
         for_each_square([&](unsigned& turn, Square square) {
             multiply(ring, turn, product.shape.depth / line, sums);
             const Index column = square.plane * product.shape.columns + square.column + block * side / pair;
-            store_residues(sums, moduli.each[square.plane / terms],
+            store_residues(sums, moduli.each[square.plane / planes_a_modulus],
                            product.products + column * m + square.row, m);
         });
     } else if (threadIdx.x % warp == 0) {
@@ -210,7 +210,8 @@ void multiply_fused(cudaStream_t stream, const ResidueProduct& product) {
           "reserve shared memory");
     const int blocks = attribute(cudaDevAttrMultiProcessorCount) / pair * pair;
     product_kernel<<<blocks, block_threads, sizeof(Ring), stream>>>(
-        product, product.planes(), terms_of(product.scheme), Moduli::first(product.moduli));
+        product, product.planes(), planes_a_modulus(product.scheme, product.type),
+        Moduli::first(product.moduli, product.type));
     check(cudaGetLastError(), "multiply residues");
 }
 

@@ -7,8 +7,9 @@ namespace tileinv::cuda {
 
 void multiply_residues(Stream& stream, const ResidueProduct& product);
 
-/// c = alpha op(a) op(b) + beta c on INT8 tensor cores, in the stream's spare memory. Returns false, with c
-/// untouched, if the operands' entries range too widely to match a floating-point gemm's accuracy.
-bool int8_gemm(Stream& stream, double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c);
+/// Skips what is zero of a product, and runs the rest on INT8 tensor cores in the stream's spare memory, if
+/// that meets the tolerance and pays. Adds both to `flops`, and returns what is left for floating point.
+std::optional<Product> int8_gemm(Stream& stream, const Product& product, const Tolerance& tolerance,
+                                 GpuFlops& flops);
 
 } // namespace tileinv::cuda

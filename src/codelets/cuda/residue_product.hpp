@@ -6,6 +6,8 @@
 
 namespace tileinv::cuda {
 
+constexpr Index no_diagonal = Index{1} << 40;
+
 /// Planes of residues, one after another, and the place for their products.
 ///
 /// For cuBLAS each vector is contiguous, and a product is a column-major matrix of 32-bit sums.
@@ -16,15 +18,22 @@ namespace tileinv::cuda {
 /// `first_row_of_word`.
 struct ResidueProduct {
     ProductShape shape; ///< of each plane, padded
+    Scalar type;
     Scheme scheme;
     int moduli;
     bool fused;
     std::byte* left;
     std::byte* right;
     std::byte* products;
+    Index diagonal = no_diagonal; ///< only entries with column <= row + diagonal are wanted
 
-    int planes() const { return moduli * terms_of(scheme); }
+    int planes() const { return moduli * planes_a_modulus(scheme, type); }
 };
+
+/// For a block of a part of a product.
+constexpr Index diagonal_of(Part part, Span rows, Span columns) {
+    return part == Part::all ? no_diagonal : rows.begin - columns.begin;
+}
 
 /// The four bytes of a fused product's word hold this row of its column, and those 1, 8 and 9 after it.
 constexpr Index first_row_of_word(Index word) { return word / 16 * 64 + word % 4 * 16 + word % 16 / 4 * 2; }

@@ -4,54 +4,48 @@
 
 namespace tileinv::cuda {
 
-/// A scheme's terms are products of signed sums of the operands' parts, and the result's parts are signed
-/// sums of the terms. Parts are the real and imaginary ones, or quadrants: 2 x the half of the vectors (for
-/// the result, of its rows) + the other half.
+/// A scheme's terms are products of signed sums of the operands' quadrants, and the result's quadrants are
+/// signed sums of the terms. A quadrant is 2 x the half of the vectors (for the result, of its rows) + the
+/// other half.
 struct Signs {
-    int parts;
+    int quadrants;
     int left[7][4];
     int right[7][4];
     int result[4][7];
 };
 
 constexpr Signs signs_of(Scheme scheme) {
-    switch (scheme) {
-    case Scheme::real: return {1, {{1}}, {{1}}, {{1}}};
-    case Scheme::complex:
-        return {2, {{1, 0}, {0, 1}, {1, 1}}, {{1, 0}, {0, 1}, {1, 1}}, {{1, -1, 0}, {-1, -1, 1}}};
-    default:
-        return {
-            4,
-            {{1, 0, 0, 1},
-             {0, 0, 1, 1},
-             {1, 0, 0, 0},
-             {0, 0, 0, 1},
-             {1, 1, 0, 0},
-             {-1, 0, 1, 0},
-             {0, 1, 0, -1}},
-            {{1, 0, 0, 1},
-             {1, 0, 0, 0},
-             {0, 0, 1, -1},
-             {-1, 1, 0, 0},
-             {0, 0, 0, 1},
-             {1, 0, 1, 0},
-             {0, 1, 0, 1}},
-            {{1, 0, 0, 1, -1, 0, 1}, {0, 0, 1, 0, 1, 0, 0}, {0, 1, 0, 1, 0, 0, 0}, {1, -1, 1, 0, 0, 1, 0}}};
+    if (scheme == Scheme::plain) {
+        return {1, {{1}}, {{1}}, {{1}}};
     }
+    return {
+        4,
+        {{1, 0, 0, 1}, {0, 0, 1, 1}, {1, 0, 0, 0}, {0, 0, 0, 1}, {1, 1, 0, 0}, {-1, 0, 1, 0}, {0, 1, 0, -1}},
+        {{1, 0, 0, 1}, {1, 0, 0, 0}, {0, 0, 1, -1}, {-1, 1, 0, 0}, {0, 0, 0, 1}, {1, 0, 1, 0}, {0, 1, 0, 1}},
+        {{1, 0, 0, 1, -1, 0, 1}, {0, 0, 1, 0, 1, 0, 0}, {0, 1, 0, 1, 0, 0, 0}, {1, -1, 1, 0, 0, 1, 0}}};
 }
 
 /// Calls `function<T, scheme>()`.
 template <class Function>
 void dispatch_scheme(Scalar type, Scheme scheme, const Function& function) {
     dispatch(type, [&]<class T>(T) {
-        if constexpr (is_complex_v<T>) {
-            function.template operator()<T, Scheme::complex>();
-        } else if (scheme == Scheme::real) {
-            function.template operator()<T, Scheme::real>();
+        if (scheme == Scheme::plain) {
+            function.template operator()<T, Scheme::plain>();
         } else {
             function.template operator()<T, Scheme::strassen>();
         }
     });
+}
+
+/// The power of two that brings a vector's norm to between half of `norm` and `norm`. It rounds no entry by
+/// itself, so a product that floating point gets exactly stays exact.
+__device__ inline double scale_to(double norm, double inverse_norm) {
+    return __hiloint2double(__double2hiint(norm * inverse_norm) & 0x7FF00000, 0);
+}
+
+/// A sum of products of residues, as the residue nearest to zero.
+__device__ inline int reduced(int sum, const Modulus& modulus) {
+    return sum - static_cast<int>(modulus.value) * ((__mulhi(sum, modulus.fine_reciprocal) + 16) >> 5);
 }
 
 } // namespace tileinv::cuda

@@ -2,6 +2,7 @@
 
 #include "algorithms/checkpoints.hpp"
 #include "runtime/allocation.hpp"
+#include "runtime/fit.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -46,6 +47,10 @@ Placement Allotment::start(const Placement& placement) {
         pinning = std::async(std::launch::async, [&] { site_->pin(*placement.gpus[0], job_.threads); });
     }
     job_.engine()->start(job_.threads, placement.gpus);
+    // A job with narrower tiles may have no room for this, and has no scan to hide it behind.
+    for (const auto& gpu : placement.plan.width >= 2 * leaf_width ? placement.gpus : Accelerators{}) {
+        gpu->warm_up(workload_.shape.type, placement.plan.streams);
+    }
     if (pinning.valid()) {
         pinning.get();
     }
@@ -86,6 +91,7 @@ void Allotment::adapt_to(const Workload& workload) {
         choices.pinned = plan().staging_threads == 0;
         placement_.plan = make_plan(workload_, placement_.machine, choices);
     }
+    placement_.plan.sorting = sorting_for(workload_, plan());
     tiling_.emplace(workload_.shape, plan().width);
 }
 

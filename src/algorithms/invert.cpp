@@ -34,11 +34,10 @@ void invert_in_run(Job& job, const Matrix& a, const Destination& destination, Sc
     Run run(job, workload(job.options.structure), {Operand::of(a, job)}, destination, factors,
             in_place ? std::vector{array} : std::vector<Block>{});
     std::optional<InverseCheck> sums;
-    ResultCheck check{.start = [&] { sums.emplace(*factors.scan); },
-                      .add =
-                          [&](const Tile& /*tile*/, Block columns, const Delivery::Places& places) {
-                              sums->add(columns, job.report.type, places, job.threads);
-                          }};
+    ResultCheck check{
+        .start = [&] { sums.emplace(*factors.scan); },
+        .add = [&](const Tile& /*tile*/,
+                   const ResultColumns& columns) { sums->add(columns, job.report.type, job.threads); }};
     try {
         factor_and_publish(job, run, a, factors,
                            {.compute =

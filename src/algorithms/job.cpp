@@ -86,7 +86,7 @@ void Job::interrupt() {
     interruption_ = std::current_exception();
 }
 
-void Job::progress(const char* phase, double fraction) {
+void Job::progress(const char* phase, double fraction, std::optional<double> seconds_left) {
     if (const std::lock_guard lock(interrupting_); interruption_ && ranks.count == 1) {
         std::rethrow_exception(interruption_);
     }
@@ -101,7 +101,9 @@ void Job::progress(const char* phase, double fraction) {
     }
     since_progress_.lap();
     const double done = fraction - first_fraction_;
-    if (!options.progress({phase, fraction, done > 0 ? in_phase_.seconds() * (1 - fraction) / done : -1})) {
+    if (!options.progress(
+            {phase, fraction,
+             seconds_left.value_or(done > 0 ? in_phase_.seconds() * (1 - fraction) / done : -1)})) {
         throw Cancelled();
     }
 }

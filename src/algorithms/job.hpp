@@ -32,7 +32,8 @@ public:
     Trace* trace() const { return trace_.get(); }
 
     /// Tells the caller, at most ten times a second. Throws Cancelled if it says stop.
-    void progress(const char* phase, double fraction);
+    /// Without `seconds_left`, the phase is taken to keep its pace.
+    void progress(const char* phase, double fraction, std::optional<double> seconds_left = {});
     /// Runs `work` on another thread. A job without other ranks hears of a failure at its next `progress`.
     template <class Work>
     auto beside(Work work) {

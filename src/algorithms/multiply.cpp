@@ -39,11 +39,11 @@ void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destinati
         std::optional<RowSums> found;
         const ResultCheck check{.start = [&] { found.emplace(a.rows); },
                                 .add =
-                                    [&](const Tile& /*tile*/, Block columns, const Delivery::Places& places) {
+                                    [&](const Tile& /*tile*/, const ResultColumns& columns) {
                                         found->add(
-                                            columns.rows_in({0, a.rows}), job.report.type,
+                                            columns.block.rows_in({0, a.rows}), job.report.type,
                                             [&](Index j) {
-                                                return RowSums::Column{1, probe_row(places(j))};
+                                                return RowSums::Column{1, probe_row(columns.place(j))};
                                             },
                                             job.threads);
                                     }};

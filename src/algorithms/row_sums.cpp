@@ -16,19 +16,19 @@ constexpr Index rows_at_once = 4096;
 constexpr Index rows_a_prefetch = 32;
 
 template <class T, class Seen>
-TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, double* planes, Index stride,
-                                   Index ahead) {
+TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, double* planes,
+                                   Index stride) {
     std::array<const Real<T>*, columns_at_once> values{};
     std::array<RowSums::Column, columns_at_once> own{};
     for (int j = 0; j < columns_at_once; ++j) {
-        values[j] = block.column<Real<T>>(j < block.columns ? j : 0);
         own[j] = j < block.columns ? columns[j] : RowSums::Column{};
+        values[j] = j < block.columns ? block.column<Real<T>>(j + own[j].displacement) : values[0];
     }
     for (Index begin = 0; begin < block.rows; begin += rows_a_prefetch) {
         const Index end = std::min(begin + rows_a_prefetch, block.rows);
         for (int j = 0; j < columns_at_once; ++j) {
             for (Index row = begin; row < end; row += cache_line / sizeof(T)) {
-                __builtin_prefetch(block.column<T>(j + ahead) + row, 0, 2);
+                __builtin_prefetch(block.column<T>(j + own[j].ahead) + row, 0, 2);
             }
         }
 #ifndef __clang__
@@ -123,24 +123,27 @@ void RowSums::add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums,
     for (Index index = 0; index < std::ssize(weights); ++index) {
         weights[index] = sums[index / columns.columns].second(index % columns.columns);
     }
+    for (Index index = 0; index + columns_at_once < std::ssize(weights); ++index) {
+        weights[index].ahead = columns_at_once + weights[index + columns_at_once].displacement;
+    }
     parallel_spans(threads, columns.rows, columns.columns * size_of(columns.type), [&](Span own) {
         for (const Span rows : split(own, ceil_div(own.size(), ceil_div(own.size(), rows_at_once)))) {
             for (Index j = 0; j < columns.columns; j += columns_at_once) {
                 const Block part = columns(rows, {j, std::min(j + columns_at_once, columns.columns)});
                 for (Index index = 0; index < std::ssize(sums); ++index) {
                     sums[index].first.add_part(part, rows.begin, seen_as,
-                                               &weights[index * columns.columns + j], columns_at_once);
+                                               &weights[index * columns.columns + j]);
                 }
             }
         }
     });
 }
 
-void RowSums::add_part(Block part, Index first_row, Scalar seen_as, const Column* columns, Index ahead) {
+void RowSums::add_part(Block part, Index first_row, Scalar seen_as, const Column* columns) {
     const auto kernel = dispatch(part.type, [&]<class T>(T) {
         return is_single(seen_as) ? accumulate<T, float> : accumulate<T, Real<T>>;
     });
-    kernel(part, columns, &planes_[first_row], stride_, ahead);
+    kernel(part, columns, &planes_[first_row], stride_);
 }
 
 void RowSums::share(Block columns, int threads, const std::function<void(RowSums&, Span, int)>& body) {

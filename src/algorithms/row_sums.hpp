@@ -26,6 +26,8 @@ public:
     struct Column {
         double weight;
         ProbeRow probes;
+        Index displacement = 0; ///< its values lie this many columns after its place in the block
+        Index ahead = 0;        ///< and those that are prefetched meanwhile, this many
     };
 
     using Columns = std::function<Column(Index)>;
@@ -40,8 +42,8 @@ public:
     static void add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums, Block columns,
                             Scalar seen_as, int threads);
     /// The same for some rows of up to `columns_at_once`, on the calling thread. Threads may add different
-    /// rows at once. Meanwhile it prefetches the columns that lie `ahead` further on.
-    void add_part(Block part, Index first_row, Scalar seen_as, const Column* columns, Index ahead);
+    /// rows at once.
+    void add_part(Block part, Index first_row, Scalar seen_as, const Column* columns);
     /// Calls `body` with `threads`, or else, for columns too short to split, on each thread with some of the
     /// columns and sums of its own, which are then added to these.
     void share(Block columns, int threads,

@@ -2,8 +2,8 @@
 
 #include "algorithms/resources.hpp"
 #include "codelets/cpu_blas.hpp"
+#include "runtime/eta.hpp"
 #include "runtime/schedule.hpp"
-#include "runtime/simulation.hpp"
 #include "runtime/starpu_executor.hpp"
 #include "tiles/checksum.hpp"
 #include "tiles/text.hpp"
@@ -26,7 +26,10 @@ Run::Run(Job& job, Workload workload, const std::vector<Operand>& operands, cons
     : job_(job), factors_(factors), delivery_(job, destination), originals_(job, operands),
       allotment_(job, delivery_, completed(std::move(workload), operands), std::move(arrays)) {
     take_allotment();
-    delivery_.start_reserving(plan().host_bytes);
+    // Reserving RAM takes cores, which the scan needs and a GPU leaves idle.
+    if (!allotment_.workload().ram_files) {
+        delivery_.start_reserving(plan().host_bytes);
+    }
     if (plan().stores) {
         hashes_ = true;
         originals_.start_hashing();
@@ -101,6 +104,7 @@ void Run::compute(const Workload& workload, Structure structure, const ResultChe
     replan(workload);
     sweeps_ = allotment_.workload().sweeps(tiling());
     output_checksums_.resize(tiling().count());
+    delivery_.start_reserving(plan().host_bytes);
     delivery_.prepare(plan().resident);
     if (checkpoints_ || plan().ranks > 1) {
         delivery_.finish_reserving();
@@ -181,8 +185,11 @@ Totals Run::run_on_workers(Checkpoint from, const std::function<void(Executor&)>
         job_.notify(fmt::format("resuming from the checkpoint, {:.0f}% of the way through", 100 * skipped));
     }
 
+    Eta eta(rest);
+    const Stopwatch watch;
     const auto poll = [&](double flops) {
-        job_.progress("compute", std::min(skipped + flops * plan().ranks / all_flops, 1.0));
+        const double done = std::min(flops * plan().ranks / std::max(rest.totals.flops, 1.0), 1.0);
+        job_.progress("compute", skipped + done * (1 - skipped), eta.seconds_left(done, watch.seconds()));
     };
     const std::shared_ptr<void> connection = job_.ranks.connect();
     Totals totals;
@@ -235,11 +242,21 @@ void Run::reread_output(Span positions, bool add_to_check) {
 }
 
 Delivery::Places Run::places_of(Index tile) {
-    const Index first = tiling()[tile].columns.begin;
     if (check_->permuted) {
-        return [places = factors_.places().subspan(first)](Index j) { return places[j]; };
+        return [own = places(tile)](Index j) { return own[j]; };
     }
-    return [first](Index j) { return first + j; };
+    return [first = tiling()[tile].columns.begin](Index j) { return first + j; };
+}
+
+std::span<const Index> Run::places(Index tile) {
+    return factors_.places().subspan(tiling()[tile].columns.begin, tiling()[tile].columns.size());
+}
+
+void Run::check(Index tile, Block result) {
+    const Delivery::Places own = places_of(tile);
+    const Index first = tiling()[tile].columns.begin;
+    const bool scattered = plan().sorting == Sorting::in_download;
+    check_->add(tiling()[tile], {result, own, [&](Index j) { return scattered ? own(j) - first - j : 0; }});
 }
 
 void Run::load(Index sweep, Index tile, Block into) {
@@ -251,7 +268,7 @@ void Run::load(Index sweep, Index tile, Block into) {
 }
 
 void Run::deliver(Index tile, Block result) {
-    if (check_->permuted && plan().sorts_early) {
+    if (plan().sorting == Sorting::early) {
         sorter_.add(tiling()[tile].columns, allotment_.site().tiles(), factors_.places(), job_.threads);
     }
     if (delivery_.waits() || tiling()[tile].operand == probes_operand) {
@@ -270,7 +287,7 @@ void Run::deliver(Index tile, Block result) {
 
 void Run::publish() {
     if (allotment_.workload().in_place) {
-        if (check_->permuted && !plan().sorts_early) {
+        if (plan().sorting == Sorting::afterwards) {
             permute_columns(allotment_.site().tiles(), factors_.places(), job_.threads);
         }
     } else if (delivery_.waits()) {

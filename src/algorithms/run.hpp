@@ -4,6 +4,7 @@
 #include "algorithms/checkpoints.hpp"
 #include "algorithms/originals.hpp"
 #include "algorithms/sweeps.hpp"
+#include "algorithms/verdict.hpp"
 #include "tiles/permutation.hpp"
 
 namespace tileinv {
@@ -12,7 +13,7 @@ namespace tileinv {
 struct ResultCheck {
     /// Before each go at the sweeps, since damage can send them back.
     std::function<void()> start;
-    std::function<void(const Tile& tile, Block columns, const Delivery::Places& places)> add;
+    std::function<void(const Tile& tile, const ResultColumns& columns)> add;
     bool permuted = false; ///< whether the columns' places are Factors::places
 };
 
@@ -52,7 +53,8 @@ private:
 
     void load(Index sweep, Index tile, Block into) override;
     void keep(Index sweep, Index tile, Block from) override { checkpoints_->keep(sweep, tile, from); }
-    void check(Index tile, Block result) override { check_->add(tiling()[tile], result, places_of(tile)); }
+    void check(Index tile, Block result) override;
+    std::span<const Index> places(Index tile) override;
     void deliver(Index tile, Block result) override;
     std::span<Index> swaps(Index panel) override { return factors_.pivots.rows_of(tiling()[panel].columns); }
 

@@ -164,9 +164,10 @@ void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> l
                 const Span few{j, std::min(j + columns_at_once, some.end)};
                 std::array<RowSums::Column, columns_at_once> weights{};
                 for (Index k = few.begin; k < few.end; ++k) {
-                    weights.at(k - j) = {scale_of(columns, first, k, largest(k)), probe_row(first + k)};
+                    weights.at(k - j) = {scale_of(columns, first, k, largest(k)), probe_row(first + k), 0,
+                                         step};
                 }
-                sums.add_part(own.columns_in(few), rows.begin, columns.type, weights.data(), step);
+                sums.add_part(own.columns_in(few), rows.begin, columns.type, weights.data());
             }
         }
     });

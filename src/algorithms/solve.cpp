@@ -38,16 +38,16 @@ public:
     ResultCheck of_tiles() {
         return {.start = [this] { solution_.emplace(n_); },
                 .add =
-                    [this](const Tile& tile, Block columns, const Delivery::Places& places) {
+                    [this](const Tile& tile, const ResultColumns& columns) {
                         if (tile.operand == probes_operand) {
-                            copy(columns, solved_.block().columns_in(tile.columns));
+                            copy(columns.block, solved_.block().columns_in(tile.columns));
                             return;
                         }
                         solution_->add(
-                            columns, job_.report.type,
+                            columns.block, job_.report.type,
                             [&](Index j) {
-                                return RowSums::Column{factors_.right_scan->column_scales[places(j)],
-                                                       probe_row(places(j))};
+                                return RowSums::Column{factors_.right_scan->column_scales[columns.place(j)],
+                                                       probe_row(columns.place(j))};
                             },
                             job_.threads);
                     }};

@@ -99,12 +99,13 @@ void add_determinant(const Pivots& pivots, const Scan& scan, Report& report) {
 }
 
 // The scaled inverse is C⁻¹ X R⁻¹.
-void InverseCheck::add(Block columns, Scalar seen_as, const std::function<Index(Index)>& place, int threads) {
+void InverseCheck::add(const ResultColumns& columns, Scalar seen_as, int threads) {
     sums_.add(
-        columns, seen_as,
+        columns.block, seen_as,
         [&](Index j) {
-            const Index column = place(j);
-            return RowSums::Column{1 / scan_.row_scales[column], scan_.products(column)};
+            const Index column = columns.place(j);
+            return RowSums::Column{1 / scan_.row_scales[column], scan_.products(column),
+                                   columns.displacement(j)};
         },
         threads);
 }

@@ -35,13 +35,21 @@ std::string digits_warning(double residual);
 /// Fills in the determinant of the matrix as it was given.
 void add_determinant(const Pivots& pivots, const Scan& scan, Report& report);
 
+/// Some finished columns of a result.
+struct ResultColumns {
+    Block block;
+    /// The column of the result that column j is.
+    std::function<Index(Index j)> place;
+    /// See RowSums::Column.
+    std::function<Index(Index j)> displacement = [](Index) { return 0; };
+};
+
 /// The residual ‖X A - I‖ and the norm of X for the scaled matrices, from X's columns as they come.
 class InverseCheck {
 public:
     explicit InverseCheck(const Scan& scan) : scan_(scan), sums_(std::ssize(scan.row_scales)) {}
 
-    /// `place(j)` is the column of the inverse that column j of the block is.
-    void add(Block columns, Scalar seen_as, const std::function<Index(Index)>& place, int threads);
+    void add(const ResultColumns& columns, Scalar seen_as, int threads);
     void finish(Ranks& ranks, Report& report);
 
 private:

@@ -60,8 +60,7 @@ void measure(Job& job, const Matrix& a, const Matrix& x, Scalar type) {
     job.book(&Seconds::scan);
     InverseCheck check(scan);
     originals.visit(1, "check", [&](Block columns, Index first) {
-        check.add(
-            columns, columns.type, [&](Index j) { return first + j; }, job.threads);
+        check.add({columns, [&](Index j) { return first + j; }}, columns.type, job.threads);
         return true;
     });
     check.finish(job.ranks, job.report);

@@ -32,31 +32,31 @@ struct Flow {
 
     Block part(Span span) const { return side == Side::left ? b.rows_in(span) : b.columns_in(span); }
 
-    void feed(Blas& blas, double alpha) const {
-        if (side == Side::left) {
-            add_product(blas, alpha, t.op, coupling, Op::none, part(source), part(target));
-        } else {
-            add_product(blas, alpha, Op::none, part(source), t.op, coupling, part(target));
-        }
+    Product feeding(double alpha) const {
+        return side == Side::left ? Product{alpha, t.op, coupling, Op::none, part(source), 1, part(target)}
+                                  : Product{alpha, Op::none, part(source), t.op, coupling, 1, part(target)};
     }
 };
 
-template <class Leaf>
-void solve(Blas& blas, double sign, Side side, Triangular t, Block b, Index widest, const Leaf& leaf) {
-    if (b.empty()) {
-        return;
-    }
-    if (t.block.rows <= widest) {
-        leaf(t, b);
-        return;
-    }
-    const Flow flow(side, t, b, widest);
-    solve(blas, sign, side, diagonal_block(t, flow.source), flow.part(flow.source), widest, leaf);
-    flow.feed(blas, -sign);
-    solve(blas, sign, side, diagonal_block(t, flow.target), flow.part(flow.target), widest, leaf);
+auto multiplying_on(Blas& blas) {
+    return [&blas](const Product& it) { add_product(blas, it.alpha, it.op_a, it.a, it.op_b, it.b, it.c); };
 }
 
 } // namespace
+
+void solve(double sign, Side side, Triangular t, Block b, const SolveSteps& steps) {
+    if (b.empty()) {
+        return;
+    }
+    if (t.block.rows <= steps.widest) {
+        steps.leaf(t, b);
+        return;
+    }
+    const Flow flow(side, t, b, steps.widest);
+    solve(sign, side, diagonal_block(t, flow.source), flow.part(flow.source), steps);
+    steps.multiply(flow.feeding(-sign));
+    solve(sign, side, diagonal_block(t, flow.target), flow.part(flow.target), steps);
+}
 
 void add_product(Blas& blas, double alpha, Op op_a, Block a, Op op_b, Block b, Block c) {
     if (!c.empty() && !a.empty()) {
@@ -71,13 +71,13 @@ void herk(Blas& blas, double alpha, Op op, Block a, Block c) {
 }
 
 void trsm(Blas& blas, Side side, Triangular t, Block b) {
-    solve(blas, 1, side, t, b, blas.widest_triangle(),
-          [&](Triangular leaf, Block part) { blas.trsm(side, leaf, part); });
+    const auto leaf = [&](Triangular narrow, Block part) { blas.trsm(side, narrow, part); };
+    solve(1, side, t, b, {blas.widest_triangle(), leaf, multiplying_on(blas)});
 }
 
 void substitute(Blas& blas, double sign, Side side, Triangular t, Block b) {
-    solve(blas, sign, side, t, b, leaf_width,
-          [&](Triangular inverse, Block part) { trmm(blas, sign, side, inverse, part); });
+    const auto leaf = [&](Triangular inverse, Block part) { trmm(blas, sign, side, inverse, part); };
+    solve(sign, side, t, b, {leaf_width, leaf, multiplying_on(blas)});
 }
 
 void trmm(Blas& blas, double alpha, Side side, Triangular t, Block b) {
@@ -87,7 +87,7 @@ void trmm(Blas& blas, double alpha, Side side, Triangular t, Block b) {
     }
     const Flow flow(side, t, b, blas.widest_triangle());
     trmm(blas, alpha, side, diagonal_block(t, flow.target), flow.part(flow.target));
-    flow.feed(blas, alpha);
+    multiplying_on(blas)(flow.feeding(alpha));
     trmm(blas, alpha, side, diagonal_block(t, flow.source), flow.part(flow.source));
 }
 

@@ -2,7 +2,9 @@
 // flops run in Blas::gemm.
 #pragma once
 
-#include "codelets/blas.hpp"
+#include "codelets/product.hpp"
+
+#include <functional>
 
 namespace tileinv::blocked {
 
@@ -11,6 +13,14 @@ void add_product(Blas& blas, double alpha, Op op_a, Block a, Op op_b, Block b, B
 inline void add_product(Blas& blas, double alpha, Block a, Block b, Block c) {
     add_product(blas, alpha, Op::none, a, Op::none, b, c);
 }
+
+struct SolveSteps {
+    Index widest; ///< of the leaves
+    std::function<void(Triangular t, Block b)> leaf;
+    std::function<void(const Product&)> multiply;
+};
+/// The halving behind every triangular solve. Its leaves give `sign` times their solutions, and so does it.
+void solve(double sign, Side side, Triangular t, Block b, const SolveSteps& steps);
 
 /// The lower triangle of c += alpha op(a) op(a)ᴴ
 void herk(Blas& blas, double alpha, Op op, Block a, Block c);

@@ -13,7 +13,7 @@ namespace {
 constexpr double largest_square = 1e200;
 /// Balancing reads both operands again, so it must shrink the error by this much.
 constexpr double least_gain = 1.25;
-constexpr int largest_weight_exponent = 100;
+constexpr double largest_weight_exponent = 150;
 
 /// With this, balanced operands err as much in the Frobenius norm as they do in floating point.
 constexpr double full_demand = 2;
@@ -66,13 +66,17 @@ std::vector<double> balancing_weights(std::span<const double> left_squares,
                                       std::span<const double> right_squares) {
     const std::size_t depth = left_squares.size();
     std::vector<double> weights(2 * depth);
+    // A common factor changes nothing, so the weights are centred on 1.
+    const auto exponent_gap = [](double left, double right) { return std::logb(right) - std::logb(left); };
+    const double centre = exponent_gap(sum_of(left_squares), sum_of(right_squares));
     double left = 0;
     double right = 0;
     for (std::size_t l = 0; l < depth; ++l) {
         if (left_squares[l] != 0 && right_squares[l] != 0) {
-            const int fourth_root = (std::ilogb(right_squares[l]) - std::ilogb(left_squares[l]) + 2) >> 2;
+            const double exponent =
+                std::floor((exponent_gap(left_squares[l], right_squares[l]) - centre + 2) / 4);
             const double weight =
-                std::ldexp(1, std::clamp(fourth_root, -largest_weight_exponent, largest_weight_exponent));
+                std::exp2(std::clamp(exponent, -largest_weight_exponent, largest_weight_exponent));
             weights[l] = weight;
             weights[depth + l] = 1 / weight;
             left += left_squares[l] * weight * weight;

@@ -39,11 +39,16 @@ public:
     /// size.
     virtual void invert_members(Block members) = 0;
 
+    /// Loads its libraries' kernels, which the first tasks would otherwise wait for.
+    virtual void warm_up(Scalar /*type*/, int /*streams*/) {}
+
     // These run on its workers.
 
     /// To or from the host, whose memory is pinned if there are no `staging_threads`. Returns when it is
     /// done.
     virtual void copy(bool upload, Block from, Block to, int staging_threads) = 0;
+    /// A staged download that takes column j to column places[j].
+    virtual void scatter(Block from, Block to, std::span<const Index> places, int staging_threads) = 0;
     /// Runs `work` to its end, with `memory` of setup.bytes().
     virtual GpuFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
                              const std::function<void(Blas&)>& work) = 0;

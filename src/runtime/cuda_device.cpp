@@ -1,6 +1,7 @@
 #include "codelets/cuda/batched.hpp"
 #include "codelets/cuda/cuda_blas.hpp"
 #include "codelets/cuda/staged_copy.hpp"
+#include "codelets/lu.hpp"
 #include "runtime/cuda_rates.hpp"
 #include "tiles/checksum.hpp"
 
@@ -80,14 +81,32 @@ public:
         on_device(device_, [&] { cuda::invert_members(members); });
     }
 
+    void warm_up(Scalar type, int streams) override {
+        on_device(device_, [&] {
+            constexpr Index n = leaf_width;
+            const StreamSetup setup{.height = n, .width = n, .type = type};
+            for (Worker worker = 0; worker < streams; ++worker) {
+                if (blas_.at(worker)) {
+                    continue;
+                }
+                const cuda::DeviceMemory memory = cuda::allocate(setup.bytes() + n * n * size_of(type));
+                compute(worker, setup, memory.get(), [&](Blas& blas) {
+                    const Block identity = Block::packed(memory.get() + setup.bytes(), n, n, type);
+                    Pivots pivots(n);
+                    blas.fill(Part::all, identity, 1);
+                    blas.potrf(identity);
+                    lu::factor_for_inverse(n, {0, n}, pivots).run(blas, {}, identity);
+                    lu::times_inverse_of_lower(n, {0, n}).run(blas, {}, identity);
+                });
+            }
+        });
+    }
+
     void copy(bool upload, Block from, Block to, int staging_threads) override {
         cudaStream_t stream = select(most_streams + (upload ? 0 : 1));
         if (staging_threads > 0) {
-            auto& staged = staged_.at(upload ? 0 : 1);
-            if (!staged || staged->threads() != staging_threads) {
-                staged.emplace(device_, staging_threads);
-            }
-            upload ? staged->upload(stream, from, to) : staged->download(stream, from, to);
+            cuda::StagedCopy& staged = staged_copy(upload, staging_threads);
+            upload ? staged.upload(stream, from, to) : staged.download(stream, from, to);
             return;
         }
         cuda::start_copy(stream, from, to);
@@ -95,6 +114,11 @@ public:
         const cuda::Event copied = cuda::make_event(to.bytes() > Index{64} << 20 ? cudaEventBlockingSync : 0);
         check(cudaEventRecord(copied.get(), stream), "record an event");
         check(cudaEventSynchronize(copied.get()), "copy a tile");
+    }
+
+    void scatter(Block from, Block to, std::span<const Index> places, int staging_threads) override {
+        cudaStream_t stream = select(most_streams + 1);
+        staged_copy(false, staging_threads).download(stream, from, to, places);
     }
 
     GpuFlops compute(Worker worker, const StreamSetup& setup, std::byte* memory,
@@ -125,6 +149,11 @@ public:
     }
 
 private:
+    cuda::StagedCopy& staged_copy(bool upload, int threads) {
+        auto& staged = staged_.at(upload ? 0 : 1);
+        return staged && staged->threads() == threads ? *staged : staged.emplace(device_, threads);
+    }
+
     /// Makes this the worker's device, and returns one of its streams.
     cudaStream_t select(int index) {
         check(cudaSetDevice(device_), "start");

@@ -167,6 +167,20 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
 
 } // namespace
 
+Sorting sorting_for(const Workload& workload, const Plan& plan) {
+    const Shape& shape = workload.shape;
+    if (!workload.in_place || shape.operands.size() > 1 || shape.lower_panels) {
+        return Sorting::none;
+    }
+    if (plan.gpus.size() == 1 && plan.gpus[0].packed && plan.staging_threads > 0 &&
+        std::ranges::count(plan.owners, host) == 0) {
+        return Sorting::in_download;
+    }
+    // Sorting early moves some columns twice, which is free only while a GPU still has work.
+    const bool early = !plan.gpus.empty() && (!plan.gpus[0].packed || shape.height() >= shortest_early_sort);
+    return early ? Sorting::early : Sorting::afterwards;
+}
+
 Index pinned_bytes(const Workload& workload, const Plan& plan) {
     const Shape& shape = workload.shape;
     if (plan.staging_threads > 0) {
@@ -208,9 +222,7 @@ std::optional<Plan> fit(const Workload& workload, const Machine& machine, const 
             return std::nullopt;
         }
     }
-    // That moves some columns twice, which is free only while a GPU still has work.
-    plan.sorts_early = workload.in_place && !plan.gpus.empty() &&
-                       (!plan.gpus[0].packed || workload.shape.height() >= shortest_early_sort);
+    plan.sorting = sorting_for(workload, plan);
     // Converting panels from the caller's memory again for each group beats making room for them all.
     if (const Index enough = plan.gpus.size() == 1 ? 2 * plan.gpus[0].group + 3 : plan.host_slots;
         workload.shape.product && !workload.files && candidate.cpu_share == 0 && plan.host_slots > enough) {

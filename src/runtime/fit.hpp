@@ -18,4 +18,6 @@ struct Candidate {
 
 std::optional<Plan> fit(const Workload& workload, const Machine& machine, const Candidate& candidate);
 
+Sorting sorting_for(const Workload& workload, const Plan& plan);
+
 } // namespace tileinv

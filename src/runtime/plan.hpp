@@ -44,6 +44,14 @@ struct Choices {
     std::optional<bool> pinned = {};
 };
 
+/// When the columns of a general inverse go to their places in the caller's array.
+enum class Sorting {
+    none,
+    afterwards,
+    early,      ///< as their tiles finish
+    in_download ///< for free, since one GPU holds every tile and the host's copies are of no more use
+};
+
 struct Plan {
     Index width = 0;
     int ranks = 1;
@@ -52,8 +60,8 @@ struct Plan {
     /// The device that writes each of a rank's tiles. Tile j belongs to rank j % ranks.
     std::vector<int> owners;
 
-    bool resident = true;     ///< every tile has a fixed place in host memory
-    bool sorts_early = false; ///< in place, columns go to their places as their tiles finish
+    bool resident = true; ///< every tile has a fixed place in host memory
+    Sorting sorting = Sorting::none;
     bool stores = false;
     Index host_slots = 0;  ///< if not resident
     Index guest_slots = 0; ///< for other ranks' panels

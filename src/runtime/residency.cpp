@@ -223,6 +223,14 @@ void Residency::release_gpu(Index tile) {
     }
 }
 
+void Residency::await_gpus() {
+    if (bindings_ != nullptr) {
+        submit(
+            {"await GPUs", Lane::read, bindings_->ranks.rank, host, -1, {Use{gpus_in_use, true}}, [](Worker) {
+             }});
+    }
+}
+
 void Residency::leave_gpus() {
     if (bindings_ != nullptr && !plan_.gpus.empty()) {
         submit({"leave GPUs",
@@ -266,11 +274,30 @@ void Residency::keep(Index sweep, Index tile) {
     versions_[tile] = sweep;
 }
 
+void Residency::scatter(Index tile) {
+    const int rank = plan_.rank_of(tile);
+    const int device = std::exchange(newest_[tile], host);
+    const Slot from = node(rank).gpus[device].find(tile)->slot;
+    // The last panel follows every upload, so no original is overwritten too soon.
+    submit({"download",
+            Lane::download,
+            rank,
+            device,
+            tile,
+            {Use{from.token, false}, Use{node(rank).tiles.find(tile)->slot.token, true}},
+            [=, run = bindings_](Worker) { run->site.scatter(from, tile, run->io.places(tile)); },
+            {},
+            tiling_.bytes(tile)});
+}
+
 void Residency::deliver(Index tile) {
+    if (plan_.sorting == Sorting::in_download) {
+        scatter(tile);
+    }
     host_task("check", Lane::check, tile, false, false,
               [=](TileIo& io, Block block) { io.check(tile, block); });
     // Sorting moves the columns, so it follows the check.
-    host_task("write", Lane::write, tile, false, plan_.sorts_early,
+    host_task("write", Lane::write, tile, false, plan_.sorting == Sorting::early,
               [=](TileIo& io, Block block) { io.deliver(tile, block); });
 }
 

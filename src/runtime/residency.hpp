@@ -40,6 +40,8 @@ public:
     void keep(Index sweep, Index tile);
     void deliver(Index tile);
 
+    /// No later task starts on a GPU until all earlier ones there have ended.
+    void await_gpus();
     /// Lets go of the GPUs after their last task, while the host may still be working.
     void leave_gpus();
 
@@ -60,6 +62,7 @@ private:
     Slot written_slot(const Codelet& codelet, int device, Index tile);
     Slot partner_slot(int device, Index tile, Span rows);
     void flush(Index tile);
+    void scatter(Index tile);
     void copy(int rank, Index tile, Span rows, Slot from, Slot to);
     void host_task(const char* name, Lane lane, Index tile, bool scratch, bool writes,
                    std::function<void(TileIo&, Block)> work);

@@ -110,6 +110,10 @@ private:
         // With no panel left to stream, finishing one tile after another lets the results leave early.
         if (sweep_.panels == Panels::later && group.end == panels_ && plan_.ranks == 1 &&
             plan_.gpus.size() == 1) {
+            // A second stream that ran ahead would bring all tiles to their end at once.
+            if (plan_.gpus[0].packed && !plan_.stores) {
+                residency_.await_gpus();
+            }
             for (Index j = group.begin; j < group.end; ++j) {
                 for (Index k = j; k < panels_; ++k) {
                     step(k, j, k + 1 == panels_);

@@ -41,8 +41,6 @@ double side_by_side(double pass, double other, double pinning_seconds) {
     return std::max(pass, other) + 0.4 * std::min(pass, pinning_seconds);
 }
 
-bool permutes(const Shape& shape) { return shape.operands.size() == 1 && !shape.lower_panels; }
-
 /// The seconds that a flop takes on a GPU.
 struct Pace {
     double product;
@@ -100,12 +98,14 @@ public:
             }
         }
         gpu_seconds_ = task.device == host ? gpu_seconds_ : std::max(gpu_seconds_, lane);
+        compute_seconds_ = task.work.flops > 0 ? std::max(compute_seconds_, lane) : compute_seconds_;
         totals_.add(task);
     }
 
     Totals finish() override { return totals_; }
     double seconds() const { return std::ranges::max(lanes_); }
     double gpu_seconds() const { return gpu_seconds_; }
+    double compute_seconds() const { return compute_seconds_; }
 
 private:
     double& lane_of(const Task& task, Lane lane) {
@@ -146,7 +146,7 @@ private:
 
     /// For a byte of the result. Sorting columns early moves most of them twice.
     double memory_write_seconds() const {
-        const double moves = !workload_.in_place ? 1 : plan_.sorts_early && permutes(workload_.shape) ? 2 : 0;
+        const double moves = !workload_.in_place ? 1 : plan_.sorting == Sorting::early ? 2 : 0;
         return workload_.ram_files ? 1 / ram_file_writes : moves / host_rate(machine_);
     }
 
@@ -185,6 +185,7 @@ private:
     std::vector<double> lanes_;
     std::vector<Times> tokens_;
     double gpu_seconds_ = 0;
+    double compute_seconds_ = 0;
     Totals totals_;
 };
 
@@ -209,11 +210,12 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     const double pin = pinned / pinning + (workload.in_place ? 0 : pinned / first_touch(machine));
     const double ready = plan.resident && !plan.stores ? side_by_side(scan, pin + start, pin)
                                                        : start + side_by_side(scan, pin, pin);
-    const double sorting =
-        workload.in_place && permutes(shape) && !plan.sorts_early ? bytes / host_rate(machine) : 0;
+    const double sorting = plan.sorting == Sorting::afterwards ? bytes / host_rate(machine) : 0;
     const double tail = clock.seconds() - clock.gpu_seconds() + sorting;
     const double unpin = pinned / unpinning;
-    return {ready + opening + clock.gpu_seconds() + side_by_side(tail, unpin, unpin), clock.finish()};
+    const double running = clock.gpu_seconds() + side_by_side(tail, unpin, unpin);
+    return {ready + opening + running, clock.compute_seconds(), running - clock.compute_seconds(),
+            clock.finish()};
 }
 
 } // namespace tileinv

@@ -101,6 +101,10 @@ void Site::copy(Slot from, Slot to, Index tile, Span rows) const {
                                                   block(to, tile).rows_in(rows), plan_.staging_threads);
 }
 
+void Site::scatter(Slot from, Index tile, std::span<const Index> places) const {
+    gpus_[from.device]->scatter(block(from, tile), tiles_, places, plan_.staging_threads);
+}
+
 Block Site::spare_block(Index tile) const {
     return block({plan_.resident ? Slot::Kind::resident : Slot::Kind::pooled, host, 0, 0}, tile);
 }

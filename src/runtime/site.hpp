@@ -37,6 +37,8 @@ public:
     Block tiles() const { return tiles_; }
 
     void copy(Slot from, Slot to, Index tile, Span rows) const;
+    /// Downloads a finished tile's columns to their `places` in the caller's array.
+    void scatter(Slot from, Index tile, std::span<const Index> places) const;
     void compute(int device, Worker worker, const std::function<void(Blas&)>& work);
     GpuFlops gpu_flops() const { return gpu_flops_; }
 

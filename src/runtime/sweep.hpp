@@ -65,6 +65,8 @@ public:
     /// For the last sweep's tiles, one at a time.
     virtual void check(Index tile, Block result) = 0;
     virtual void deliver(Index tile, Block result) = 0;
+    /// The columns of the result that a finished tile's become, once all pivots are known.
+    virtual std::span<const Index> places(Index tile) = 0;
     /// A panel's row swaps, which travel with it between ranks.
     virtual std::span<Index> swaps(Index panel) = 0;
 };

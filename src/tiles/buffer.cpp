@@ -15,7 +15,8 @@ namespace {
 constexpr int populate_for_writing = 23;
 
 bool advise(std::byte* pages, Index bytes, int advice, int threads) {
-    const std::vector<Span> pieces = split({0, bytes}, 16 * parallel_grain);
+    // Each call holds up every other thread's mmap, so they are short.
+    const std::vector<Span> pieces = split({0, bytes}, 2 * parallel_grain);
     std::atomic<bool> taken = true;
     parallel_for(threads, std::ssize(pieces), [&](Index piece) {
         if (taken && madvise(pages + pieces[piece].begin, pieces[piece].size(), advice) != 0) {

@@ -50,6 +50,12 @@ std::vector<Index> permutation_of(std::span<const Index> pivots) {
     return order;
 }
 
+void scatter_columns(Block from, Block to, std::span<const Index> places) {
+    for (Index j = 0; j < std::ssize(places); ++j) {
+        copy(from.columns_in({j, j + 1}), to.columns_in({places[j], places[j] + 1}));
+    }
+}
+
 void permute_columns(Block block, std::span<const Index> destination, int threads) {
     std::vector<Index> origin(destination.size());
     for (Index column = 0; column < block.columns; ++column) {

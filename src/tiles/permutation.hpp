@@ -9,6 +9,9 @@ namespace tileinv {
 /// Where each row comes from after row i is swapped with row pivots[i], for each i in turn.
 std::vector<Index> permutation_of(std::span<const Index> pivots);
 
+/// Copies column j of `from` to column places[j] of `to`.
+void scatter_columns(Block from, Block to, std::span<const Index> places);
+
 /// Moves column j to column destination[j], in place.
 void permute_columns(Block block, std::span<const Index> destination, int threads);
 

@@ -1,4 +1,5 @@
 #include "support/places.hpp"
+#include "tiles/generated.hpp"
 #include "tiles/permutation.hpp"
 
 #include <gmock/gmock.h>
@@ -44,6 +45,27 @@ TEST(ColumnSorter, PlacesColumnsWithoutTouchingThoseThatAreNotReady) {
         }
         for (Index j = 0; j < n; ++j) {
             ASSERT_EQ(columns(1, places[j]), static_cast<double>(j));
+        }
+    }
+}
+
+TEST_P(Invert, WithRoomForEveryTile) {
+    Options roomy = options(700, 96);
+    roomy.gpu_memory.reset();
+    roomy.cpus = 16; // enough to stage the copies, which puts columns in their places as they come back
+    for (const Dense& a : {uniform(700, 700), zero_leading_block(700), definite(700)}) {
+        EXPECT_LT(expect_inverts(a, roomy).residual, 1e-9);
+    }
+}
+
+TEST_P(Invert, EveryKind) {
+    for (const Kind kind :
+         {Kind::covariance, Kind::economy, Kind::interpolation, Kind::scattering, Kind::diffusion}) {
+        for (const Scalar type : {Scalar::float64, Scalar::complex128}) {
+            for (const Index n : {1, 2, 230}) {
+                EXPECT_EQ(expect_inverts(generated(n, kind, type), options(n, 48, type)).structure,
+                          structure_of(kind));
+            }
         }
     }
 }

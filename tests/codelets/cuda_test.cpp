@@ -67,6 +67,26 @@ TEST_F(Cuda, CholeskyCodeletsMatchTheCpu) {
     }
 }
 
+TEST_F(Cuda, SolvesFromTheRightWithAnyTriangle) {
+    for (const Scalar type : all_types) {
+        for (const Index n : {1, 64, 203}) {
+            const Dense t(n, n, type, [&, random = uniform(n, n, type)](Index i, Index j) {
+                return i == j ? 2.0 + random(i, j) : random(i, j) / 8.0;
+            });
+            for (const Part part : {Part::upper, Part::lower, Part::strictly_lower}) {
+                for (const Op op : {Op::none, Op::adjoint}) {
+                    expect_twins({"trsm",
+                                  {},
+                                  [&](Blas& blas, Block triangle, Block b) {
+                                      blas.trsm(Side::right, {triangle, part, op}, b);
+                                  }},
+                                 t, uniform(301, n, type, 2));
+                }
+            }
+        }
+    }
+}
+
 TEST_F(Cuda, ScalingIsExact) {
     const std::vector<double> rows(300, 0x1p-7);
     const std::vector<double> columns(40, 0x1p20);

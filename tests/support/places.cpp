@@ -3,6 +3,7 @@
 #include "codelets/cpu_blas.hpp"
 #include "codelets/member.hpp"
 #include "runtime/fit.hpp"
+#include "tiles/permutation.hpp"
 
 #include <cstring>
 
@@ -39,6 +40,10 @@ public:
 
     void copy(bool /*upload*/, Block from, Block to, int /*staging_threads*/) override {
         tileinv::copy(from, to);
+    }
+
+    void scatter(Block from, Block to, std::span<const Index> places, int /*staging_threads*/) override {
+        scatter_columns(from, to, places);
     }
 
     GpuFlops compute(Worker /*worker*/, const StreamSetup& /*setup*/, std::byte* /*memory*/,

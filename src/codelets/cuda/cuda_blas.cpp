@@ -1,5 +1,6 @@
 #include "codelets/cuda/cuda_blas.hpp"
 
+#include "codelets/blocked.hpp"
 #include "codelets/cuda/int8_gemm.hpp"
 #include "codelets/cuda/kernels.hpp"
 #include "tiles/text.hpp"
@@ -95,7 +96,6 @@ Block CudaBlas::workspace(Index rows, Index columns, Scalar type) {
 }
 
 void CudaBlas::multiply_natively(const Product& product) {
-    flops_.products += product.flops();
     const Block a = product.a;
     const Block c = product.c;
     const cublasOperation_t op_a = cublas_op(product.op_a, c.type);
@@ -122,6 +122,7 @@ void CudaBlas::multiply_natively(const Product& product) {
 void CudaBlas::multiply(const Product& product) {
     const auto [rows, columns, depth] = product.shape();
     if (!prefers_int8(stream_.setup(), product.shape(), product.part)) {
+        flops_.products += product.flops();
         multiply_natively(product);
         return;
     }
@@ -129,6 +130,7 @@ void CudaBlas::multiply(const Product& product) {
         Product piece = product.some({0, rows}, {0, columns}, span);
         piece.beta = span.begin == 0 ? product.beta : 1;
         if (const std::optional<Product> rest = int8_gemm(stream_, piece, tolerance_, flops_)) {
+            flops_.products += rest->flops();
             multiply_natively(*rest);
         }
     }
@@ -144,6 +146,13 @@ void CudaBlas::herk(double alpha, Op op, Block a, double beta, Block c) {
 
 void CudaBlas::trsm(Side side, Triangular t, Block b) {
     flops_.triangular += product_flops(b.rows, b.columns, t.block.rows) / 2;
+    if (side == Side::right) {
+        blocked::solve(1, side, t, b,
+                       {narrow_solve_width(b.type),
+                        [&](Triangular narrow, Block part) { narrow_solve(stream_, narrow, part); },
+                        [&](const Product& product) { multiply_natively(product); }});
+        return;
+    }
     dispatch(b.type, [&]<class T>(T) {
         triangular<T>(routine<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64),
                       stream_.cublas(), 1, side, t, b);

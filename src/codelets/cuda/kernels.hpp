@@ -14,4 +14,9 @@ void scale_part(cudaStream_t stream, Part part, Block a, const double* rows, con
 void move_rows(cudaStream_t stream, Index count, Block from, const int* from_rows, Block to,
                const int* to_rows);
 
+/// A row of this many entries fits a thread's registers.
+constexpr Index narrow_solve_width(Scalar type) { return is_complex(type) ? 32 : 64; }
+/// b = b t⁻¹ for such rows. cuBLAS's own kernel for this is several times slower than memory.
+void narrow_solve(cudaStream_t stream, Triangular t, Block b);
+
 } // namespace tileinv::cuda

@@ -2,6 +2,7 @@
 
 #include "codelets/gemm_rates.hpp"
 #include "tiles/parallel.hpp"
+#include "tiles/permutation.hpp"
 
 #include <atomic>
 #include <optional>
@@ -65,11 +66,15 @@ void StagedCopy::upload(cudaStream_t stream, Block from, Block to) {
     for_each_piece(stream, to, start, [](const Piece&) {});
 }
 
-void StagedCopy::download(cudaStream_t stream, Block from, Block to) {
+void StagedCopy::download(cudaStream_t stream, Block from, Block to, std::span<const Index> places) {
     for_each_piece(
-        stream, to,
+        stream, from,
         [&](const Piece& piece) { start_copy(stream, from(piece.rows, piece.columns), piece.buffer); },
-        [&](const Piece& piece) { tileinv::copy(piece.buffer, to(piece.rows, piece.columns)); });
+        [&](const Piece& piece) {
+            places.empty() ? tileinv::copy(piece.buffer, to(piece.rows, piece.columns))
+                           : scatter_columns(piece.buffer, to.rows_in(piece.rows),
+                                             places.subspan(piece.columns.begin, piece.columns.size()));
+        });
 }
 
 } // namespace tileinv::cuda

@@ -2,6 +2,8 @@
 
 #include "codelets/cuda/cuda_support.hpp"
 
+#include <span>
+
 namespace tileinv::cuda {
 
 /// Copies between a device and ordinary host memory. Each thread passes pieces through two pinned buffers
@@ -13,7 +15,8 @@ public:
 
     // Both return when the copy is done.
     void upload(cudaStream_t stream, Block from, Block to);
-    void download(cudaStream_t stream, Block from, Block to);
+    /// With `places`, column j goes to column places[j].
+    void download(cudaStream_t stream, Block from, Block to, std::span<const Index> places = {});
 
 private:
     struct Piece;

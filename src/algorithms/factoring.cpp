@@ -1,10 +1,17 @@
 #include "algorithms/factoring.hpp"
 
+#include "algorithms/preview.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
 
 namespace {
+
+/// Ends a job that started ahead of its scan.
+struct ScanDisagrees : std::exception {
+    explicit ScanDisagrees(bool unsuited) : unsuited(unsuited) {}
+    bool unsuited; ///< to the method. Otherwise only the scaling was wrong.
+};
 
 class Attempts {
 public:
@@ -15,19 +22,21 @@ public:
     const Subject& subject() const { return subject_; }
 
     void insist_on_cholesky() {
-        scan(Scan::Kind::definite);
         const Matrix& a = subject_.matrix;
-        const double asymmetry = factors_.scan->relative_asymmetry();
-        const bool coarse = is_single(a.type) || is_single(subject_.arithmetic);
-        if (asymmetry > (coarse ? 1e-5 : 1e-10)) {
-            fail<InputError>(
-                "{} is not symmetric (Hermitian): it differs from its transpose by about {:.0e} of its "
-                "size. Use --structure auto, or --triangle if only one triangle is filled",
-                a.label, asymmetry);
-        }
         subject_.like_covariance = true;
         try {
-            compute(Structure::positive_definite);
+            attempt(Scan::Kind::definite, [&](const Scan& scan) {
+                const double asymmetry = scan.relative_asymmetry();
+                const bool coarse = is_single(a.type) || is_single(subject_.arithmetic);
+                if (asymmetry > (coarse ? 1e-5 : 1e-10)) {
+                    fail<InputError>(
+                        "{} is not symmetric (Hermitian): it differs from its transpose by about {:.0e} of "
+                        "its "
+                        "size. Use --structure auto, or --triangle if only one triangle is filled",
+                        a.label, asymmetry);
+                }
+                return true;
+            });
         } catch (const PivotFailure& failure) {
             fail<SingularError>(
                 "{} is not positive definite: pivot {} (counting from 0) is not positive. If it is "
@@ -37,13 +46,11 @@ public:
     }
 
     bool try_cholesky() {
-        subject_.like_covariance = scan(Scan::Kind::maybe_definite) && factors_.scan->is_exactly_symmetric();
-        if (!subject_.like_covariance || run_.was_found_general()) {
-            return false;
-        }
         try {
-            compute(Structure::positive_definite);
-            return true;
+            return attempt(Scan::Kind::maybe_definite, [&](const Scan& scan) {
+                subject_.like_covariance = scan.is_exactly_symmetric();
+                return subject_.like_covariance && !run_.was_found_general();
+            });
         } catch (const PivotFailure&) {
             job_.book(&Seconds::compute);
             steps_.restore();
@@ -52,19 +59,26 @@ public:
     }
 
     void use_lu() {
-        scan(Scan::Kind::general);
-        if (const std::string line = factors_.scan->zero_line(); !line.empty()) {
-            refuse_singular(subject_, line + " is all zero");
-        }
         try {
-            compute(Structure::general);
+            attempt(Scan::Kind::general, [&](const Scan& scan) {
+                if (const std::string line = scan.zero_line(); !line.empty()) {
+                    refuse_singular(subject_, line + " is all zero");
+                }
+                return true;
+            });
         } catch (const PivotFailure& failure) {
             refuse_singular(subject_, fmt::format("pivot {} (counting from 0) is zero", failure.column));
         }
     }
 
 private:
-    bool scan(Scan::Kind kind) {
+    using Suits = std::function<bool(const Scan&)>;
+
+    /// Scans the matrix, and runs the sweeps for that kind of scan if it suits them.
+    bool attempt(Scan::Kind kind, const Suits& suits) {
+        if (const std::optional<bool> suited = attempt_ahead_of_scan(kind, suits)) {
+            return *suited;
+        }
         Scan& scan = factors_.scan.emplace(subject_.matrix, kind);
         if (!run_.originals().visit(0, "scan", [&](Block columns, Index first) {
                 return scan.add(columns, first, job_.threads);
@@ -72,15 +86,58 @@ private:
             return false;
         }
         scan.finish(job_.ranks);
-        factors_.tolerance = scan.tolerance();
-        factors_.right_tolerance = {.entrywise = factors_.tolerance.entrywise};
+        if (!suits(scan)) {
+            return false;
+        }
+        compute(kind, scan.scaling());
         return true;
     }
 
-    void compute(Structure structure) {
-        job_.report.structure = structure;
+    /// Returns nothing if the scan must come first after all. The matrix is then untouched.
+    std::optional<bool> attempt_ahead_of_scan(Scan::Kind kind, const Suits& suits) {
+        const Block a = run_.array_to_scan_late();
+        const std::optional<Scaling> guess = a.empty() ? std::nullopt : preview(a, kind, job_.threads);
+        if (!guess || !run_.can_scan_late(steps_.workload(structure_of(kind)))) {
+            return std::nullopt;
+        }
+        Scan& scan = factors_.scan.emplace(subject_.matrix, kind);
+        bool agreed = false;
+        const auto add = [&](Block columns, Index first, int threads) {
+            if (!scan.add(columns, first, threads)) {
+                throw ScanDisagrees(true);
+            }
+            if (first + columns.columns == a.columns) {
+                scan.finish(job_.ranks);
+                if (const bool suited = suits(scan); !suited || !agrees_with(*guess, scan.scaling())) {
+                    throw ScanDisagrees(!suited);
+                }
+                agreed = true;
+            }
+        };
+        try {
+            compute(kind, *guess, add);
+            return true;
+        } catch (const ScanDisagrees& disagreement) {
+            return disagreement.unsuited ? std::optional(false) : std::nullopt;
+        } catch (const PivotFailure&) {
+            if (agreed) {
+                throw;
+            }
+            return std::nullopt;
+        }
+    }
+
+    static Structure structure_of(Scan::Kind kind) {
+        return kind == Scan::Kind::general ? Structure::general : Structure::positive_definite;
+    }
+
+    void compute(Scan::Kind kind, Scaling scaling, const LateScan& late_scan = {}) {
+        job_.report.structure = structure_of(kind);
+        factors_.right_tolerance = {.entrywise = scaling.tolerance.entrywise};
+        factors_.scaling = std::move(scaling);
         std::ranges::fill(factors_.pivots.values, 0);
-        steps_.compute(structure);
+        const Structure structure = job_.report.structure;
+        run_.compute(steps_.workload(structure), structure, steps_.prepare(structure), late_scan);
     }
 
     Job& job_;
@@ -115,7 +172,7 @@ void factor_and_publish(Job& job, Run& run, const Matrix& a, Factors& factors, c
         steps.measure();
         job.ranks.together(
             [&] { judge(attempts.subject(), factors.pivots.values, job.options.force, job.report); });
-        add_determinant(factors.pivots, *factors.scan, job.report);
+        add_determinant(factors.pivots, factors.scaling, job.report);
         run.publish();
     });
 }

@@ -7,8 +7,9 @@ namespace tileinv {
 
 /// What inverting and solving do alike, around their own sweeps.
 struct Factoring {
-    /// Runs the sweeps for a structure, once A has been scanned for it.
-    std::function<void(Structure)> compute;
+    std::function<Workload(Structure)> workload;
+    /// Just before the sweeps for a structure.
+    std::function<ResultCheck(Structure)> prepare;
     /// Undoes a Cholesky sweep that failed, so that the originals can be read again.
     std::function<void()> restore;
     /// Puts the residual and the condition number in the report.

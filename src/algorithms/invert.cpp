@@ -40,10 +40,11 @@ void invert_in_run(Job& job, const Matrix& a, const Destination& destination, Sc
                    const ResultColumns& columns) { sums->add(columns, job.report.type, job.threads); }};
     try {
         factor_and_publish(job, run, a, factors,
-                           {.compute =
+                           {.workload = workload,
+                            .prepare =
                                 [&](Structure structure) {
                                     check.permuted = structure == Structure::general;
-                                    run.compute(workload(structure), structure, check);
+                                    return check;
                                 },
                             .restore =
                                 [&] {

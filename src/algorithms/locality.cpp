@@ -39,30 +39,44 @@ bool is_local(const T* values, Index rows, double largest) {
 
 } // namespace
 
-void Locality::add(Block columns, Index first, std::span<const double> largest, int threads) {
-    // The sample depends only on the columns' numbers, so every run and rank count finds the same.
-    const auto step = static_cast<std::uint64_t>(std::max(columns.rows / samples, closest_samples));
-    std::vector<Index> sample;
-    for (Index j = 0; j < columns.columns; ++j) {
-        if (mix(first + j) % step == 0) {
-            sample.push_back(j);
+std::vector<Index> Locality::sample(Span columns, Index rows) {
+    const auto step = static_cast<std::uint64_t>(std::max(rows / samples, closest_samples));
+    std::vector<Index> chosen;
+    for (Index j = columns.begin; j < columns.end; ++j) {
+        if (mix(j) % step == 0) {
+            chosen.push_back(j);
         }
     }
+    return chosen;
+}
+
+void Locality::add(Block columns, Index first, int threads) {
+    const std::vector<Index> chosen = sample({first, first + columns.columns}, columns.rows);
     std::atomic<Index> local = 0;
-    parallel_spans(threads, std::ssize(sample), columns.column_bytes(), [&](Span some) {
-        for (const Index j : std::span(sample).subspan(some.begin, some.size())) {
+    parallel_spans(threads, std::ssize(chosen), 4 * columns.column_bytes(), [&](Span some) {
+        for (const Index j : std::span(chosen).subspan(some.begin, some.size())) {
             local += dispatch(columns.type, [&]<class T>(T) {
-                return is_local(columns.column<T>(j), columns.rows, largest[j]) ? 1 : 0;
+                return is_local(columns.column<T>(j - first), columns.rows, largest_in(columns, j - first))
+                           ? 1
+                           : 0;
             });
         }
     });
-    sampled_ += std::ssize(sample);
+    sampled_ += std::ssize(chosen);
     local_ += local;
 }
 
 void Locality::combine(Ranks& ranks) {
     sampled_ = ranks.reduced(Ranks::Reduction::sum, sampled_);
     local_ = ranks.reduced(Ranks::Reduction::sum, local_);
+}
+
+Tolerance tolerance_for(const Locality& locality, Index order, double magnification) {
+    constexpr double largest_normwise_magnification = 1024;
+    if (locality.inverse_may_decay() || magnification > largest_normwise_magnification) {
+        return {};
+    }
+    return {.entrywise = false, .leading_entry = std::min(0.5, 2 / magnification), .order = order};
 }
 
 } // namespace tileinv

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codelets/blas.hpp"
 #include "runtime/ranks.hpp"
 
 namespace tileinv {
@@ -10,8 +11,10 @@ namespace tileinv {
 /// entries right. Any other inverse's smallest entries are either within rounding of its largest, or noise.
 class Locality {
 public:
-    /// Takes whole columns, from column `first` on, with each one's largest magnitude.
-    void add(Block columns, Index first, std::span<const double> largest, int threads);
+    /// Those of some columns that are looked at. Every run and rank count finds the same.
+    static std::vector<Index> sample(Span columns, Index rows);
+    /// Takes whole columns, from column `first` on.
+    void add(Block columns, Index first, int threads);
     void combine(Ranks& ranks);
     /// Also true of a matrix that is too small to sample.
     bool inverse_may_decay() const { return 8 * local_ >= sampled_; }
@@ -20,5 +23,8 @@ private:
     Index sampled_ = 0;
     Index local_ = 0;
 };
+
+/// What factoring and inverting a scaled matrix need of their products. Unscaling may magnify their errors.
+Tolerance tolerance_for(const Locality& locality, Index order, double magnification);
 
 } // namespace tileinv

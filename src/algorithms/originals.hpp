@@ -21,6 +21,8 @@ public:
 
     /// Passes over an operand, and returns whether it came to the end. Resident tiles may hold it afterwards.
     bool visit(int operand, const char* phase, const Visitor& visitor);
+    /// Into resident tiles on one rank, unless it is there.
+    Block load_whole(int operand, const char* phase);
     void load(Index tile, Block into) const;
     bool is_loaded(int operand) const { return states_[operand].loaded; }
     /// The resident tiles no longer hold the operands.
@@ -43,7 +45,6 @@ private:
     void complete(int operand, Block columns, Index first) const;
     void read(int operand, Index first, Block into) const;
     Block place_of(int operand) const;
-    Block load_whole(int operand, const char* phase);
     bool visit_own_tiles(int operand, const char* phase, const Visitor& visitor);
     bool show(int operand, Block columns, Index first, const Visitor& visitor);
 

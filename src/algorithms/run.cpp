@@ -98,8 +98,27 @@ void Run::replan(const Workload& workload) {
     allotment_.finish_starting();
 }
 
-void Run::compute(const Workload& workload, Structure structure, const ResultCheck& check) {
-    check_ = &check;
+Block Run::array_to_scan_late() {
+    // A scan that comes first hides the GPU's start, unless it is much the longer.
+    constexpr Index bytes_that_outlast_a_start = Index{48} << 30;
+    const Placement& placement = allotment_.placement();
+    const bool may_pay = placement.complete ? allotment_.site().tiles().bytes() >= bytes_that_outlast_a_start
+                                            : !plan().gpus.empty();
+    return allotment_.workload().in_place && may_pay ? originals_.load_whole(0, "scan") : Block{};
+}
+
+bool Run::can_scan_late(const Workload& workload) {
+    replan(workload);
+    return plan().late_scan_threads > 0;
+}
+
+void Run::scan(Index tile) {
+    late_scan_(allotment_.site().spare_block(tile), tiling()[tile].columns.begin, plan().late_scan_threads);
+}
+
+void Run::compute(const Workload& workload, Structure structure, ResultCheck check, LateScan late_scan) {
+    check_ = std::move(check);
+    late_scan_ = std::move(late_scan);
     find_checkpoint();
     replan(workload);
     sweeps_ = allotment_.workload().sweeps(tiling());
@@ -137,7 +156,7 @@ void Run::compute(const Workload& workload, Structure structure, const ResultChe
 void Run::go_from(Checkpoint from) {
     job_.ranks.together([&] { allotment_.site().open_gpus(allotment_.placement().gpus); });
     factors_.forget_places();
-    check_->start();
+    check_.start();
     const Span results = sweeps_.back().tiles(tiling());
     if (from.sweep + 1 == std::ssize(sweeps_)) {
         from.position = std::clamp(from.position, results.begin, results.end);
@@ -148,7 +167,8 @@ void Run::go_from(Checkpoint from) {
         const auto loaded = [&](int operand) {
             return allotment_.workload().in_place || originals_.is_loaded(operand);
         };
-        submit_sweeps(sweeps_, from, {plan(), tiling(), executor, &bindings, loaded});
+        submit_sweeps(sweeps_, from,
+                      {plan(), tiling(), executor, &bindings, loaded, static_cast<bool>(late_scan_)});
     };
     // A tiny job has no turn on the machine, so it leaves the count to any job that has.
     const bool is_small = plan().is_inline && !allotment_.workload().shape.product;
@@ -242,7 +262,7 @@ void Run::reread_output(Span positions, bool add_to_check) {
 }
 
 Delivery::Places Run::places_of(Index tile) {
-    if (check_->permuted) {
+    if (check_.permuted) {
         return [own = places(tile)](Index j) { return own[j]; };
     }
     return [first = tiling()[tile].columns.begin](Index j) { return first + j; };
@@ -256,7 +276,7 @@ void Run::check(Index tile, Block result) {
     const Delivery::Places own = places_of(tile);
     const Index first = tiling()[tile].columns.begin;
     const bool scattered = plan().sorting == Sorting::in_download;
-    check_->add(tiling()[tile], {result, own, [&](Index j) { return scattered ? own(j) - first - j : 0; }});
+    check_.add(tiling()[tile], {result, own, [&](Index j) { return scattered ? own(j) - first - j : 0; }});
 }
 
 void Run::load(Index sweep, Index tile, Block into) {

@@ -17,6 +17,10 @@ struct ResultCheck {
     bool permuted = false; ///< whether the columns' places are Factors::places
 };
 
+/// Scans the caller's array beside the first tasks, in order. Nothing is written there until it has passed
+/// the last column.
+using LateScan = std::function<void(Block columns, Index first, int threads)>;
+
 /// Takes a workload's sweeps from wherever they were left to their end.
 class Run final : TileIo {
 public:
@@ -31,8 +35,12 @@ public:
     /// After a whole scan: whether an earlier run of this job found that Cholesky fails.
     bool was_found_general();
 
+    /// The caller's array with its shift and both triangles, or an empty block if a late scan cannot pay.
+    Block array_to_scan_late();
+    /// Waits for the final plan.
+    bool can_scan_late(const Workload& workload);
     /// `workload` may differ from the first in its structure.
-    void compute(const Workload& workload, Structure structure, const ResultCheck& check);
+    void compute(const Workload& workload, Structure structure, ResultCheck check, LateScan late_scan = {});
     /// After the verdict.
     void publish();
     /// After a verdict that a rerun would repeat.
@@ -53,6 +61,7 @@ private:
 
     void load(Index sweep, Index tile, Block into) override;
     void keep(Index sweep, Index tile, Block from) override { checkpoints_->keep(sweep, tile, from); }
+    void scan(Index tile) override;
     void check(Index tile, Block result) override;
     std::span<const Index> places(Index tile) override;
     void deliver(Index tile, Block result) override;
@@ -66,7 +75,8 @@ private:
     bool hashes_ = false;
     std::optional<Checkpoints> checkpoints_;
     Sweeps sweeps_;
-    const ResultCheck* check_ = nullptr;
+    ResultCheck check_;
+    LateScan late_scan_;
     std::vector<std::uint64_t> output_checksums_;
     ColumnSorter sorter_;
 };

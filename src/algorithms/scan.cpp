@@ -12,27 +12,6 @@ namespace tileinv {
 namespace {
 
 constexpr Index fewest_shared_rows = 64;
-constexpr double largest_normwise_magnification = 1024;
-
-template <class R>
-using Bits = std::conditional_t<sizeof(R) == 4, std::int32_t, std::int64_t>;
-
-/// Comparing bits lets NaN count as the largest.
-template <class R>
-TILEINV_VECTORIZED double largest_magnitude(const R* values, Index count) {
-    Bits<R> largest = 0;
-    for (Index i = 0; i < count; ++i) {
-        largest = std::max<Bits<R>>(largest,
-                                    std::bit_cast<Bits<R>>(values[i]) & std::numeric_limits<Bits<R>>::max());
-    }
-    return std::bit_cast<R>(largest);
-}
-
-double largest_in(Block block, Index column) {
-    return dispatch(block.type, [&]<class T>(T) {
-        return largest_magnitude(block.column<Real<T>>(column), block.rows * parts_of(block.type));
-    });
-}
 
 /// Σ keyᵢ hash(aᵢ). Times the column's key, it is the same for an entry and its mirror image.
 template <class T>
@@ -53,7 +32,8 @@ TILEINV_VECTORIZED std::uint64_t keyed_hash(const Real<T>* values, const std::ui
     return sum;
 }
 
-/// Looks only at the diagonal and its neighbours, which is enough to tell most general matrices.
+} // namespace
+
 bool may_be_definite(Block diagonal_block) {
     for (Index j = 0; j < diagonal_block.columns; ++j) {
         const Complex value = entry(diagonal_block, j, j);
@@ -64,8 +44,6 @@ bool may_be_definite(Block diagonal_block) {
     }
     return true;
 }
-
-} // namespace
 
 void require_finite(const Matrix& matrix, Block columns, Index first) {
     for (Index j = 0; j < columns.columns; ++j) {
@@ -123,7 +101,7 @@ std::uint64_t Scan::asymmetry_of(Block columns, Index first, Span rows) const {
 }
 
 double Scan::scale_of(Block columns, Index first, Index j, double largest) const {
-    return scale_for(kind_ == Kind::general ? largest : std::sqrt(std::abs(entry(columns, first + j, j))));
+    return kind_ == Kind::general ? scale_for(largest) : definite_scale(entry(columns, first + j, j));
 }
 
 // Each thread has its own rows. They agree on a few columns' scales, and add those columns while they are
@@ -198,7 +176,7 @@ bool Scan::add(Block columns, Index first, int threads) {
         zero_column_ = magnitude == 0 ? std::min(zero_column_, first + j) : zero_column_;
         column_scales[first + j] = scale_of(columns, first, j, magnitude);
     }
-    locality_.add(columns, first, largest, threads);
+    locality_.add(columns, first, threads);
     return true;
 }
 
@@ -223,19 +201,12 @@ double Scan::norm() const {
     return largest;
 }
 
-Tolerance Scan::tolerance() const {
-    const auto spread = [](const std::vector<double>& scales) {
-        const auto [least, most] = std::ranges::minmax(scales);
-        return most / least;
-    };
+Scaling Scan::scaling() const {
     // Unscaling both sides can make an entry that is small in its row and its column the largest of all. With
     // R = C it cannot pass the diagonal.
     const double magnification =
-        kind_ == Kind::general ? std::min(spread(row_scales), spread(column_scales)) : 1;
-    if (locality_.inverse_may_decay() || magnification > largest_normwise_magnification) {
-        return {};
-    }
-    return {.entrywise = false, .leading_entry = std::min(0.5, 2 / magnification), .order = matrix_.rows};
+        kind_ == Kind::general ? std::min(spread_of(row_scales), spread_of(column_scales)) : 1;
+    return {row_scales, column_scales, tolerance_for(locality_, matrix_.rows, magnification)};
 }
 
 std::string Scan::zero_line() const {

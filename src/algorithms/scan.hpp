@@ -2,19 +2,17 @@
 
 #include "algorithms/locality.hpp"
 #include "algorithms/row_sums.hpp"
-#include "codelets/blas.hpp"
+#include "algorithms/scaling.hpp"
 #include "tiles/matrix.hpp"
 
 #include <atomic>
-#include <bit>
 
 namespace tileinv {
 
-/// The power of two that brings a magnitude into [0.5, 1), or as near as a normal double can. 1 for 0.
-inline double scale_for(double magnitude) {
-    const std::int64_t exponent = std::bit_cast<std::int64_t>(magnitude) >> 52;
-    return magnitude == 0 ? 1 : std::bit_cast<double>(std::max<std::int64_t>(2045 - exponent, 1) << 52);
-}
+/// Looks only at the diagonal and its neighbours, which is enough to tell most general matrices.
+bool may_be_definite(Block diagonal_block);
+/// For the row and the column of a diagonal entry.
+inline double definite_scale(Complex diagonal) { return scale_for(std::sqrt(std::abs(diagonal))); }
 
 /// Throws an InputError for the first entry of these whole columns that is not finite. It is slow.
 void require_finite(const Matrix& matrix, Block columns, Index first);
@@ -40,6 +38,7 @@ public:
     std::vector<double> row_scales;
     std::vector<double> column_scales;
 
+    Index rows() const { return matrix_.rows; }
     /// A row of R A C V.
     ProbeRow products(Index row) const { return sums_.products(row) * row_scales[row]; }
     /// Of R A C, the largest sum of magnitudes in a row.
@@ -49,8 +48,7 @@ public:
     bool is_exactly_symmetric() const { return asymmetry_ == 0; }
     /// An estimate of ‖A - Aᴴ‖ / ‖A‖ for the scaled matrix.
     double relative_asymmetry() const;
-    /// What factoring and inverting the scaled matrix need of their products.
-    Tolerance tolerance() const;
+    Scaling scaling() const;
 
 private:
     void add_to(RowSums& sums, Block columns, Index first, std::span<double> largest_found, int threads);

@@ -108,7 +108,6 @@ private:
 void solve_in_run(Job& job, const Matrix& a, const Matrix& b, const Destination& x, Scalar type) {
     Factors factors(a.rows);
     SolveCheck check(job, factors, a.rows, type);
-    const ResultCheck of_tiles = check.of_tiles();
     const auto workload = [&](Structure structure) {
         return solution(a.rows, b.columns, type, structure, factors);
     };
@@ -122,11 +121,12 @@ void solve_in_run(Job& job, const Matrix& a, const Matrix& b, const Destination&
     };
     guarding_checkpoint(run, scan_right);
     factor_and_publish(job, run, a, factors,
-                       {.compute =
-                            [&](Structure structure) {
+                       {.workload = workload,
+                        .prepare =
+                            [&](Structure /*structure*/) {
                                 check.make_probes();
                                 originals.visit(probes_operand, "scan", [](Block, Index) { return true; });
-                                run.compute(workload(structure), structure, of_tiles);
+                                return check.of_tiles();
                             },
                         .restore =
                             [&] {

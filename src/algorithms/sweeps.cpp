@@ -9,7 +9,7 @@ namespace tileinv {
 namespace {
 
 using Panels = Sweep::Panels;
-using Scales = std::vector<double> Scan::*;
+using Scales = std::vector<double> Scaling::*;
 
 /// Scales a tile's stored part: its rows by some of A's scales, and its columns by `column_scale(j)`.
 Codelet scaling(const Tile& tile, Part part, const Factors& factors, Scales rows,
@@ -21,30 +21,30 @@ Codelet scaling(const Tile& tile, Part part, const Factors& factors, Scales rows
                     columns[j] = column_scale(tile.columns.begin + j);
                 }
                 blas.scale(part, block.rows_in(tile.rows),
-                           std::span(*factors.scan.*rows).subspan(tile.rows.begin), columns);
+                           std::span(factors.scaling.*rows).subspan(tile.rows.begin), columns);
             }};
 }
 
 /// A becomes R A C. On the positive-definite path R = C, so this also turns the scaled inverse into A's.
 Sweep::Step scale(const Tiling& tiles, Part part, const Factors& factors) {
     return [&, part](Index j) {
-        return scaling(tiles[j], part, factors, &Scan::row_scales,
-                       [&](Index column) { return factors.scan->column_scales[column]; });
+        return scaling(tiles[j], part, factors, &Scaling::rows,
+                       [&](Index column) { return factors.scaling.columns[column]; });
     };
 }
 
 /// The scaled inverse X becomes C X R.
 Sweep::Step unscale(const Tiling& tiles, Factors& factors) {
     return [&](Index j) {
-        return scaling(tiles[j], Part::all, factors, &Scan::column_scales,
-                       [&](Index column) { return factors.scan->row_scales[factors.places()[column]]; });
+        return scaling(tiles[j], Part::all, factors, &Scaling::columns,
+                       [&](Index column) { return factors.scaling.rows[factors.places()[column]]; });
     };
 }
 
 /// B becomes R B D, or the scaled solution X becomes C X D⁻¹. D is 1 for the probes.
 Sweep::Step scale_right(const Tiling& tiles, const Factors& factors, bool back) {
     return [&, back](Index j) {
-        return scaling(tiles[j], Part::all, factors, back ? &Scan::column_scales : &Scan::row_scales,
+        return scaling(tiles[j], Part::all, factors, back ? &Scaling::columns : &Scaling::rows,
                        [&, back, probes = tiles[j].operand == probes_operand](Index column) {
                            return probes ? 1
                                          : std::pow(factors.right_scan->column_scales[column], back ? -1 : 1);
@@ -184,8 +184,8 @@ Workload inversion(Index n, Scalar type, Structure structure, Factors& factors, 
             .flops = product_flops(n, n, n) * flop_weight(type) / (definite ? 2 : 1),
             .scanned = n * n,
             .sweeps = [=, &factors](const Tiling& tiles) {
-                return within(factors.tolerance, definite ? invert_definite(tiles, factors, threads)
-                                                          : invert_general(tiles, factors));
+                return within(factors.scaling.tolerance, definite ? invert_definite(tiles, factors, threads)
+                                                                  : invert_general(tiles, factors));
             }};
 }
 
@@ -199,7 +199,7 @@ Workload solution(Index n, Index columns, Scalar type, Structure structure, Fact
                 // B has units of its own, so only A's products may lean on the size of A's entries.
                 Sweeps sweeps = within(factors.right_tolerance, definite ? solve_definite(tiles, factors)
                                                                          : solve_general(tiles, factors));
-                sweeps[0].tolerance = &factors.tolerance;
+                sweeps[0].tolerance = &factors.scaling.tolerance;
                 return sweeps;
             }};
 }

@@ -16,7 +16,7 @@ public:
     Pivots pivots;
     std::optional<Scan> scan;
     std::optional<Scan> right_scan; ///< of a solve's right-hand sides
-    Tolerance tolerance;
+    Scaling scaling;
     Tolerance right_tolerance; ///< of the products that update those
 
     /// The column of the inverse that a column of the tiles becomes, once all pivots are known.

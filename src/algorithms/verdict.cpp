@@ -83,7 +83,7 @@ std::string digits_warning(double residual) {
                        digits == 1 ? "digit of the result holds" : "digits of the result hold", residual);
 }
 
-void add_determinant(const Pivots& pivots, const Scan& scan, Report& report) {
+void add_determinant(const Pivots& pivots, const Scaling& scaling, Report& report) {
     const bool definite = report.structure == Structure::positive_definite;
     Index exponent = 0;
     double logarithm = 0;
@@ -91,7 +91,7 @@ void add_determinant(const Pivots& pivots, const Scan& scan, Report& report) {
     for (Index i = 0; i < std::ssize(pivots.values); ++i) {
         const double magnitude = std::abs(pivots.values[i]);
         logarithm += (definite ? 2 : 1) * std::log(magnitude);
-        exponent += std::ilogb(scan.row_scales[i]) + std::ilogb(scan.column_scales[i]);
+        exponent += std::ilogb(scaling.rows[i]) + std::ilogb(scaling.columns[i]);
         sign *= definite ? 1 : pivots.values[i] / (pivots.rows[i] == i ? magnitude : -magnitude);
     }
     report.log_abs_determinant = logarithm - static_cast<double>(exponent) * std::numbers::ln2;

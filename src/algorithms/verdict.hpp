@@ -33,7 +33,7 @@ std::string digits_warning(double residual);
 [[noreturn]] void refuse_too_large(Scalar arithmetic, Scalar output);
 
 /// Fills in the determinant of the matrix as it was given.
-void add_determinant(const Pivots& pivots, const Scan& scan, Report& report);
+void add_determinant(const Pivots& pivots, const Scaling& scaling, Report& report);
 
 /// Some finished columns of a result.
 struct ResultColumns {
@@ -47,7 +47,7 @@ struct ResultColumns {
 /// The residual ‖X A - I‖ and the norm of X for the scaled matrices, from X's columns as they come.
 class InverseCheck {
 public:
-    explicit InverseCheck(const Scan& scan) : scan_(scan), sums_(std::ssize(scan.row_scales)) {}
+    explicit InverseCheck(const Scan& scan) : scan_(scan), sums_(scan.rows()) {}
 
     void add(const ResultColumns& columns, Scalar seen_as, int threads);
     void finish(Ranks& ranks, Report& report);

@@ -165,6 +165,17 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
     return true;
 }
 
+bool is_for_one_staged_gpu(const Plan& plan) {
+    return plan.gpus.size() == 1 && plan.staging_threads > 0 && std::ranges::count(plan.owners, host) == 0;
+}
+
+/// No tile can come back before the scan has ended, so the GPU must hold enough to stay busy until then.
+int late_scan_threads(const Workload& workload, const Plan& plan) {
+    const bool pays = workload.in_place && !workload.shape.product && is_for_one_staged_gpu(plan) &&
+                      3 * plan.gpus[0].slots >= 2 * std::ssize(plan.owners);
+    return pays ? std::max(plan.cpus - plan.staging_threads - plan.streams, 0) : 0;
+}
+
 } // namespace
 
 Sorting sorting_for(const Workload& workload, const Plan& plan) {
@@ -172,8 +183,7 @@ Sorting sorting_for(const Workload& workload, const Plan& plan) {
     if (!workload.in_place || shape.operands.size() > 1 || shape.lower_panels) {
         return Sorting::none;
     }
-    if (plan.gpus.size() == 1 && plan.gpus[0].packed && plan.staging_threads > 0 &&
-        std::ranges::count(plan.owners, host) == 0) {
+    if (is_for_one_staged_gpu(plan) && plan.gpus[0].packed) {
         return Sorting::in_download;
     }
     // Sorting early moves some columns twice, which is free only while a GPU still has work.
@@ -223,6 +233,7 @@ std::optional<Plan> fit(const Workload& workload, const Machine& machine, const 
         }
     }
     plan.sorting = sorting_for(workload, plan);
+    plan.late_scan_threads = late_scan_threads(workload, plan);
     // Converting panels from the caller's memory again for each group beats making room for them all.
     if (const Index enough = plan.gpus.size() == 1 ? 2 * plan.gpus[0].group + 3 : plan.host_slots;
         workload.shape.product && !workload.files && candidate.cpu_share == 0 && plan.host_slots > enough) {

@@ -86,6 +86,8 @@ struct Plan {
     int streams = 1;
     /// For each GPU and direction. With none, host memory is pinned instead.
     int staging_threads = 0;
+    /// If not 0, the scan may run on this many beside the first tasks, instead of before them.
+    int late_scan_threads = 0;
 
     int rank_of(Index tile) const { return static_cast<int>(tile % ranks); }
     int owner_of(Index tile) const { return owners[tile / ranks]; }

@@ -34,6 +34,9 @@ void Residency::submit(Task task) {
     if (task.device != host) {
         task.uses.back() = {gpus_in_use, false};
     }
+    if (task.lane == Lane::download) {
+        task.uses[2] = {scanned, false};
+    }
     executor_.submit(std::move(task));
 }
 
@@ -160,7 +163,7 @@ void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
               device,
               tile,
               {Use{written.token, true}, Use{read ? read->token : -1, false},
-               Use{partner ? partner->token : -1, false},
+               partner ? Use{partner->token, false} : Use{in_turn_ && device != host ? turn : -1, true},
                Use{device == host && tiling_[tile].rows.begin > 0 ? above(tile) : -1, true}},
               {},
               codelet.work};
@@ -223,11 +226,18 @@ void Residency::release_gpu(Index tile) {
     }
 }
 
-void Residency::await_gpus() {
-    if (bindings_ != nullptr) {
-        submit(
-            {"await GPUs", Lane::read, bindings_->ranks.rank, host, -1, {Use{gpus_in_use, true}}, [](Worker) {
-             }});
+void Residency::scan_late() {
+    for (Index tile = 0; tile < tiling_.count(); ++tile) {
+        submit({"scan",
+                Lane::check,
+                0,
+                host,
+                tile,
+                {Use{scanned, true}},
+                [=, run = bindings_](Worker) { run->io.scan(tile); },
+                {},
+                // It takes as long as this would on all cores.
+                bytes_of(tile, {0, tiling_.height()}) * plan_.cpus / (2 * plan_.late_scan_threads)});
     }
 }
 

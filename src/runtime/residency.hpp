@@ -19,6 +19,7 @@ struct ScheduleContext {
     const Bindings* bindings;
     /// Whether an operand's resident tiles already hold their originals.
     std::function<bool(int operand)> loaded;
+    bool scans_late = false;
 };
 
 /// Knows where each tile is, and submits the loads and copies that bring it to where a task needs it.
@@ -40,8 +41,10 @@ public:
     void keep(Index sweep, Index tile);
     void deliver(Index tile);
 
-    /// No later task starts on a GPU until all earlier ones there have ended.
-    void await_gpus();
+    /// The codelets that follow run one at a time, or else as they are ready.
+    void take_turns(bool in_turn) { in_turn_ = in_turn; }
+    /// Submits the scan, ahead of every download.
+    void scan_late();
     /// Lets go of the GPUs after their last task, while the host may still be working.
     void leave_gpus();
 
@@ -73,9 +76,12 @@ private:
     const Tiling& tiling_;
     Executor& executor_;
     const Bindings* bindings_;
+    bool in_turn_ = false;
     static constexpr Token gpus_in_use = 0;
+    static constexpr Token turn = 1;
+    static constexpr Token scanned = 2;
     /// A tile may be wanted back, in another slot, before it has been spilled from the first.
-    static Token stored(Index tile) { return 1 + tile; }
+    static Token stored(Index tile) { return 3 + tile; }
     /// Stands for the rows above a tile's stored ones.
     Token above(Index tile) const { return stored(tiling_.count()) + tile; }
     Token next_token_ = above(tiling_.count());

@@ -61,9 +61,26 @@ private:
         }
     }
 
+    /// With no panel left to stream, finishing one tile after another lets the results leave early.
+    bool finishes_in_order(Span group) const {
+        return sweep_.panels == Panels::later && group.end == panels_ && plan_.ranks == 1 &&
+               plan_.gpus.size() == 1;
+    }
+
+    /// Such a group needs no slots for panels, and the longer it is, the sooner the first results leave.
+    std::vector<Span> gpu_groups(Span host_group) const {
+        if (!finishes_in_order(host_group) || !plan_.resident || host_group.size() <= plan_.gpus[0].group) {
+            return even_groups(host_group);
+        }
+        const Index last = host_group.end - (plan_.gpus[0].slots - 1);
+        std::vector<Span> groups = even_groups({host_group.begin, last});
+        groups.push_back({last, host_group.end});
+        return groups;
+    }
+
     /// The fewest runs of tiles that fit their GPUs, evened out so that the last is not starved by its
     /// panels.
-    std::vector<Span> gpu_groups(Span host_group) const {
+    std::vector<Span> even_groups(Span host_group) const {
         const auto cut = [&](Index longest) {
             std::vector<Span> groups{{host_group.begin, host_group.begin}};
             std::vector<Index> counts(plan_.ranks * plan_.gpus.size());
@@ -107,18 +124,14 @@ private:
     }
 
     void stream(Span panels, Span group) {
-        // With no panel left to stream, finishing one tile after another lets the results leave early.
-        if (sweep_.panels == Panels::later && group.end == panels_ && plan_.ranks == 1 &&
-            plan_.gpus.size() == 1) {
-            // A second stream that ran ahead would bring all tiles to their end at once.
-            if (plan_.gpus[0].packed && !plan_.stores) {
-                residency_.await_gpus();
-            }
+        if (finishes_in_order(group)) {
+            residency_.take_turns(true); // or a second stream would bring tiles to their ends together
             for (Index j = group.begin; j < group.end; ++j) {
                 for (Index k = j; k < panels_; ++k) {
                     step(k, j, k + 1 == panels_);
                 }
             }
+            residency_.take_turns(false);
             return;
         }
         open(group, panels);
@@ -225,6 +238,9 @@ void submit_sweeps(const Sweeps& sweeps, Checkpoint from, const ScheduleContext&
         }
     }
     Residency residency(context, std::move(versions));
+    if (context.scans_late) {
+        residency.scan_late();
+    }
     const auto walk = [&](Index index) {
         return Walk(context, residency, sweeps[index], index, index + 1 == std::ssize(sweeps));
     };

@@ -195,12 +195,15 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     const Tiling tiling(workload.shape, plan.width);
     Clock clock(workload, machine, plan);
     const bool loaded = workload.in_place || workload.files || workload.ram_files;
-    submit_sweeps(workload.sweeps(tiling), from, {plan, tiling, clock, nullptr, [&](int) { return loaded; }});
+    const bool scans_late = plan.late_scan_threads > 0;
+    submit_sweeps(workload.sweeps(tiling), from,
+                  {plan, tiling, clock, nullptr, [&](int) { return loaded; }, scans_late});
 
     const Shape& shape = workload.shape;
     const auto bytes =
         static_cast<double>(shape.height() * shape.columns() * size_of(shape.type)) / plan.ranks;
-    const double scan = static_cast<double>(workload.scanned * size_of(shape.type)) / plan.ranks *
+    const double scan = static_cast<double>((scans_late ? 0 : workload.scanned) * size_of(shape.type)) /
+                        plan.ranks *
                         (0.8 / pass_rate(machine, shape) + (workload.files       ? 1 / machine.disk_read
                                                             : workload.ram_files ? 1 / ram_file_reads
                                                                                  : 0));

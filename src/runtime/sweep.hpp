@@ -62,6 +62,8 @@ public:
     /// As `sweep` left it, or the original.
     virtual void load(Index sweep, Index tile, Block into) = 0;
     virtual void keep(Index sweep, Index tile, Block from) = 0;
+    /// For each original tile in turn, if the scan is late.
+    virtual void scan(Index tile) = 0;
     /// For the last sweep's tiles, one at a time.
     virtual void check(Index tile, Block result) = 0;
     virtual void deliver(Index tile, Block result) = 0;

@@ -2,6 +2,7 @@
 
 #include "tiles/parallel.hpp"
 
+#include <bit>
 #include <cstring>
 
 namespace tileinv {
@@ -32,7 +33,24 @@ void mirror_cached(Block square, Triangle filled) {
     }
 }
 
+/// Comparing bits lets NaN count as the largest.
+template <class R>
+TILEINV_VECTORIZED double largest_magnitude(const R* values, Index count) {
+    Bits<R> largest = 0;
+    for (Index i = 0; i < count; ++i) {
+        largest = std::max<Bits<R>>(largest,
+                                    std::bit_cast<Bits<R>>(values[i]) & std::numeric_limits<Bits<R>>::max());
+    }
+    return std::bit_cast<R>(largest);
+}
+
 } // namespace
+
+double largest_in(Block block, Index column) {
+    return dispatch(block.type, [&]<class T>(T) {
+        return largest_magnitude(block.column<Real<T>>(column), block.rows * parts_of(block.type));
+    });
+}
 
 Complex entry(Block block, Index row, Index column) {
     return dispatch(block.type, [&]<class T>(T) { return convert<Complex>(block.column<T>(column)[row]); });

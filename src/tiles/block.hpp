@@ -45,6 +45,8 @@ struct Block {
 
 Complex entry(Block block, Index row, Index column);
 void set_entry(Block block, Index row, Index column, Complex value);
+/// The largest magnitude of a real or imaginary part in a column. NaN counts as the largest.
+double largest_in(Block block, Index column);
 
 /// Copies, converting the type. A block may be copied onto itself.
 void copy(Block from, Block to, int threads = 1);

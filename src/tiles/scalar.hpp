@@ -34,6 +34,10 @@ constexpr bool is_complex_v = is_complex(scalar_of<T>());
 template <class T>
 using Real = decltype(std::real(T{}));
 
+/// The integer that holds the bits of a real number.
+template <class R>
+using Bits = std::conditional_t<sizeof(R) == 4, std::int32_t, std::int64_t>;
+
 /// T in double precision.
 template <class T>
 using Wide = std::conditional_t<is_complex_v<T>, Complex, double>;

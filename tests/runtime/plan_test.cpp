@@ -1,7 +1,7 @@
 #include "algorithms/sweeps.hpp"
 #include "runtime/allocation.hpp"
+#include "runtime/eta.hpp"
 #include "runtime/schedule.hpp"
-#include "runtime/simulation.hpp"
 #include "support/dense.hpp"
 
 #include <gmock/gmock.h>
@@ -144,6 +144,21 @@ TEST_F(Planning, FewCoresPinMemoryInsteadOfStagingIt) {
     EXPECT_GT(make_plan(workload, machine, {}).staging_threads, 0);
     machine.cpus = 2;
     EXPECT_EQ(make_plan(workload, machine, {}).staging_threads, 0);
+}
+
+TEST_F(Planning, TheScanHidesBehindAGpuThatHoldsMostTiles) {
+    Workload workload = general(100'000);
+    workload.in_place = true;
+    EXPECT_GT(make_plan(workload, h100(77 * gib, 100 * gib), {}).late_scan_threads, 0);
+    EXPECT_EQ(make_plan(workload, h100(16 * gib, 100 * gib), {}).late_scan_threads, 0);
+}
+
+TEST(Eta, StartsFromThePlanAndFollowsASlowerRun) {
+    Eta eta({.compute_seconds = 100, .tail_seconds = 5});
+    EXPECT_EQ(eta.seconds_left(0, 2), 103);
+    EXPECT_NEAR(eta.seconds_left(0.8, 160), 45, 4);
+    EXPECT_GT(eta.seconds_left(0.8, 500), 0);
+    EXPECT_EQ(eta.seconds_left(1, 510), 5);
 }
 
 TEST_F(Planning, CholeskyMovesOnlyTheLowerPart) {

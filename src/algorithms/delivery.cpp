@@ -37,7 +37,7 @@ void Delivery::start_reserving(Index host_bytes) {
         // A mapped file is resident memory, so it must fit in a budget that the user has set.
         const auto resident = static_cast<std::uint64_t>(host_bytes + needs()[0].bytes);
         const int threads =
-            resident <= job_.options.host_memory.value_or(resident) ? (job_.threads + 1) / 2 : 0;
+            resident <= job_.options.host_memory.value_or(resident) ? job_.threads - job_.threads / 4 : 0;
         reserving_ = job_.beside([file = destination_.file, threads] { return file->reserve(threads); });
     }
 }

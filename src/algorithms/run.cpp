@@ -205,11 +205,10 @@ Totals Run::run_on_workers(Checkpoint from, const std::function<void(Executor&)>
         job_.notify(fmt::format("resuming from the checkpoint, {:.0f}% of the way through", 100 * skipped));
     }
 
-    Eta eta(rest);
     const Stopwatch watch;
     const auto poll = [&](double flops) {
         const double done = std::min(flops * plan().ranks / std::max(rest.totals.flops, 1.0), 1.0);
-        job_.progress("compute", skipped + done * (1 - skipped), eta.seconds_left(done, watch.seconds()));
+        job_.progress("compute", skipped + done * (1 - skipped), seconds_left(rest, done, watch.seconds()));
     };
     const std::shared_ptr<void> connection = job_.ranks.connect();
     Totals totals;

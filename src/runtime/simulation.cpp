@@ -12,7 +12,8 @@ constexpr double host_bytes_a_core = 3.8e9;
 constexpr double pinning = 38e9;
 constexpr double unpinning = 58e9;
 constexpr double ram_file_writes = 3.3e9; ///< writes to one file take turns
-constexpr double ram_file_reads = 12e9;
+constexpr double ram_file_reads = 17e9;
+constexpr double unmapping = 30e9;
 constexpr double pinned_link_share = 0.92; ///< of a short copy's rate
 constexpr double staged_link_share = 0.72;
 /// A download is this much slower than an upload, and holds uploads up for the time that it loses.
@@ -147,7 +148,8 @@ private:
     /// For a byte of the result. Sorting columns early moves most of them twice.
     double memory_write_seconds() const {
         const double moves = !workload_.in_place ? 1 : plan_.sorting == Sorting::early ? 2 : 0;
-        return workload_.ram_files ? 1 / ram_file_writes : moves / host_rate(machine_);
+        // A RAM file is mapped if it fits beside resident tiles.
+        return workload_.ram_files && !plan_.resident ? 1 / ram_file_writes : moves / host_rate(machine_);
     }
 
     /// All cores count as one worker.
@@ -214,7 +216,8 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     const double ready = plan.resident && !plan.stores ? side_by_side(scan, pin + start, pin)
                                                        : start + side_by_side(scan, pin, pin);
     const double sorting = plan.sorting == Sorting::afterwards ? bytes / host_rate(machine) : 0;
-    const double tail = clock.seconds() - clock.gpu_seconds() + sorting;
+    const double unmap = workload.ram_files && plan.resident ? bytes / unmapping : 0;
+    const double tail = clock.seconds() - clock.gpu_seconds() + sorting + unmap;
     const double unpin = pinned / unpinning;
     const double running = clock.gpu_seconds() + side_by_side(tail, unpin, unpin);
     return {ready + opening + running, clock.compute_seconds(), running - clock.compute_seconds(),

@@ -118,6 +118,7 @@ private:
     }
 
     void run(const Task& task, Worker worker) {
+        flops_done_ += task.work.flops / 2;
         if (!failed_ || task.lane == Lane::send || task.lane == Lane::receive) {
             attempt([&] {
                 const double start = run_.trace != nullptr ? run_.trace->now() : 0;
@@ -127,6 +128,7 @@ private:
                 }
             });
         }
+        flops_done_ += task.work.flops / 2;
         const std::lock_guard lock(mutex_);
         if (!failed_) {
             totals_.add(task);
@@ -154,11 +156,10 @@ private:
             wanted_ = most * 3 / 4;
             waiting =
                 waiting && !progressed_.wait_for(lock, poll_interval, [&] { return unfinished_ <= wanted_; });
-            const double flops = totals_.flops;
             lock.unlock();
             since_poll_.lap();
             if (!failed_) {
-                attempt([&] { run_.poll(flops); });
+                attempt([&] { run_.poll(flops_done_); });
             }
         }
     }
@@ -173,6 +174,7 @@ private:
     std::mutex mutex_;
     std::condition_variable progressed_;
     std::atomic<Index> unfinished_ = 0;
+    std::atomic<double> flops_done_ = 0; ///< a running task counts half
     Index wanted_ = 0;
     std::atomic<bool> failed_ = false;
     std::exception_ptr failure_;

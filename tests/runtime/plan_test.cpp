@@ -154,11 +154,11 @@ TEST_F(Planning, TheScanHidesBehindAGpuThatHoldsMostTiles) {
 }
 
 TEST(Eta, StartsFromThePlanAndFollowsASlowerRun) {
-    Eta eta({.compute_seconds = 100, .tail_seconds = 5});
-    EXPECT_EQ(eta.seconds_left(0, 2), 103);
-    EXPECT_NEAR(eta.seconds_left(0.8, 160), 45, 4);
-    EXPECT_GT(eta.seconds_left(0.8, 500), 0);
-    EXPECT_EQ(eta.seconds_left(1, 510), 5);
+    const Simulation planned{.compute_seconds = 100, .tail_seconds = 5};
+    EXPECT_EQ(seconds_left(planned, 0, 0), 105);
+    EXPECT_EQ(seconds_left(planned, 0.5, 50), 55);
+    EXPECT_NEAR(seconds_left(planned, 0.8, 160), 45, 4);
+    EXPECT_EQ(seconds_left(planned, 1, 510), 5);
 }
 
 TEST_F(Planning, CholeskyMovesOnlyTheLowerPart) {

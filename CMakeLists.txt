@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tileinv VERSION 0.1.0 LANGUAGES C CXX
+project(tileinv VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Inverts dense matrices far larger than GPU memory, and checks every answer")
 
 option(TILEINV_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
@@ -61,7 +61,7 @@ target_link_libraries(tileinv PRIVATE tileinv_objects)
 target_include_directories(tileinv INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(tileinv INTERFACE cxx_std_17)
-set_target_properties(tileinv PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE CXX)
+set_target_properties(tileinv PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1 LINKER_LANGUAGE CXX)
 
 file(GLOB command_sources CONFIGURE_DEPENDS apps/*.cpp)
 add_executable(tileinv_command ${command_sources})

@@ -92,7 +92,7 @@ void add_mathematics(CLI::App& app, Arguments& arguments) {
                                      {{"auto", Structure::automatic},
                                       {"general", Structure::general},
                                       {"positive-definite", Structure::positive_definite}},
-                                     "auto tries Cholesky on an exactly symmetric matrix [auto]");
+                                     "auto tries Cholesky on a matrix that is symmetric to rounding [auto]");
     add_choice<std::optional<Triangle>, Triangle>(
         app, "--triangle", options.triangle, {{"upper", Triangle::upper}, {"lower", Triangle::lower}},
         "It is symmetric (Hermitian), and only this triangle is filled");
@@ -108,6 +108,8 @@ void add_mathematics(CLI::App& app, Arguments& arguments) {
         "column-major for files from Fortran, Julia, R or Armadillo [as the file says]");
     app.add_flag("--complex-axis", options.complex_axis,
                  "A last axis of length 2 holds real and imaginary parts");
+    app.add_flag("--unwritten-zeros", options.unwritten_zeros,
+                 "Whole rows or columns that were never written are zeros");
 }
 
 void add_outputs(CLI::App& app, Arguments& arguments) {

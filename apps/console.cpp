@@ -30,6 +30,15 @@ std::string workers(const Resources& resources) {
     return text + (resources.ranks > 1 ? fmt::format(" over {} ranks", resources.ranks) : "");
 }
 
+std::string determinant(const Report& report) {
+    const std::string text = fmt::format(", log |det| {:.10g}", report.log_abs_determinant);
+    const Complex sign = report.determinant_sign;
+    if (sign.imag() != 0) {
+        return fmt::format("{} (phase {:.6g})", text, std::arg(sign));
+    }
+    return sign.real() < 0 ? text + " (negative)" : text;
+}
+
 // A closed log must not fail the job.
 void print(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
 
@@ -85,21 +94,20 @@ int Console::fail(const Error& error) {
 std::string summary(const Arguments& arguments, const Report& report) {
     const std::string operation = arguments.command == "bench" ? arguments.operation : arguments.command;
     if (operation == "verify") {
-        return fmt::format("passed: n = {}, residual {:.1e}, condition {:.1e}", report.n, report.residual,
-                           report.condition);
+        return fmt::format("passed: n = {}, error {:.1e}, residual {:.1e}, condition {:.1e}", report.n,
+                           report.error, report.residual, report.condition);
     }
     std::string text = operation == "multiply"
                            ? fmt::format("multiplied into {}", name(report.type))
                            : fmt::format("{} {}{} x {} {} {}", operation == "solve" ? "solved" : "inverted",
                                          report.count > 1 ? fmt::format("{} of ", report.count) : "",
                                          report.n, report.n, name(report.type), name(report.structure));
-    text +=
-        fmt::format(" in {} ({:.3g} TFLOP/s) on {}\n  residual {:.1e}", format_seconds(report.seconds.total),
-                    report.tflops, workers(report), report.residual);
+    text += fmt::format(" in {} ({:.3g} TFLOP/s) on {}\n  error {:.1e}, residual {:.1e}",
+                        format_seconds(report.seconds.total), report.tflops, workers(report), report.error,
+                        report.residual);
     if (operation != "multiply") {
         text += fmt::format(", condition {:.1e}", report.condition);
-        text += report.count == 1 ? fmt::format(", log |det| {:.10g}", report.log_abs_determinant)
-                                  : " (the worst)";
+        text += std::isnan(report.log_abs_determinant) ? " (the worst)" : determinant(report);
     }
     if (operation == "solve" || operation == "multiply" || arguments.options.triangle) {
         text += fmt::format("\n  axis order: A was read as {}", name(report.layout));

@@ -8,6 +8,8 @@
 
 #include <tileinv/tileinv.hpp>
 
+#include <nlohmann/json.hpp>
+
 #include <atomic>
 #include <csignal>
 #include <fstream>
@@ -83,10 +85,26 @@ void require_free_targets(const Arguments& arguments) {
 }
 
 void write_report(const std::string& path, const std::string& json) {
-    if (path == "-") {
-        std::cout << json << std::endl;
-    } else if (!path.empty() && !(std::ofstream(path) << json << std::endl)) {
-        fail<ResourceError>("the job is done, but its report {} could not be written", path);
+    if (path.empty()) {
+        return;
+    }
+    std::ofstream file;
+    if (path != "-") {
+        file.open(path);
+    }
+    (path == "-" ? std::cout : file) << json << std::endl;
+    if (path == "-" ? !std::cout : (file.close(), !file)) {
+        fail<ResourceError>("the report {} could not be written", path == "-" ? "on standard output" : path);
+    }
+}
+
+/// Stands in a report's file until the job has passed, so that an older report cannot speak for this run.
+void write_failure(const std::string& path, std::optional<int> status, const std::string& message) {
+    if (std::error_code error; fs::is_regular_file(path, error)) {
+        const nlohmann::ordered_json json{{"check_passed", false},
+                                          {"status", status ? nlohmann::ordered_json(*status) : nullptr},
+                                          {"message", message}};
+        std::ofstream(path) << json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
     }
 }
 
@@ -126,9 +144,6 @@ void run(Arguments& arguments, const Launch& launch, Console& console) {
     };
     options.notice = [&](const std::string& text) { console.warn("note", text); };
     launch.ranks().together([&] {
-        if (launch.is_first()) {
-            require_free_targets(arguments);
-        }
         if (!arguments.shift.empty()) {
             options.shift = parse_shift(arguments.shift, options);
         }
@@ -160,16 +175,30 @@ int run_command(int argc, char** argv, const Launch& launch) {
     }
     auto& arguments = std::get<Arguments>(parsed);
     Console console(launch.is_first(), arguments.quiet);
+    std::string own_report; // once it is known to be no one else's file
+    int status = 0;
+    std::string message;
     try {
+        launch.ranks().together([&] {
+            if (launch.is_first()) {
+                require_free_targets(arguments);
+                own_report = arguments.report == "-" ? "" : arguments.report;
+                write_failure(own_report, std::nullopt, "the run has not ended, or was killed");
+            }
+        });
         run(arguments, launch, console);
         return 0;
     } catch (const Cancelled& cancelled) {
         console.warn("note", cancelled.what());
-        return cancelled.saved() ? static_cast<int>(Status::stopped)
-                                 : 128 + (stop_signal != 0 ? stop_signal.load() : SIGTERM);
+        message = cancelled.what();
+        status = cancelled.saved() ? static_cast<int>(Status::stopped)
+                                   : 128 + (stop_signal != 0 ? stop_signal.load() : SIGTERM);
     } catch (...) {
-        return console.fail(current_error());
+        message = current_error().what();
+        status = console.fail(current_error());
     }
+    write_failure(own_report, status, message);
+    return status;
 }
 
 } // namespace

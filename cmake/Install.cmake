@@ -46,7 +46,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tileinv)
 set(generated ${PROJECT_BINARY_DIR}/package-files)
 configure_package_config_file(cmake/tileinvConfig.cmake.in ${generated}/tileinvConfig.cmake
                               INSTALL_DESTINATION ${package_dir} PATH_VARS CMAKE_INSTALL_INCLUDEDIR)
-write_basic_package_version_file(${generated}/tileinvConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${generated}/tileinvConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT tileinvTargets NAMESPACE tileinv:: DESTINATION ${package_dir})
 install(FILES ${generated}/tileinvConfig.cmake ${generated}/tileinvConfigVersion.cmake DESTINATION ${package_dir})
 

@@ -56,8 +56,11 @@ struct Options {
     std::string trace;
     /// Called on the calling thread, about ten times a second. Return false to cancel.
     std::function<bool(const Progress&)> progress;
-    /// Called on the calling thread when a run resumes, or goes back to before a damaged tile.
+    /// Called on the calling thread with each of the report's notices, as it arises.
     std::function<void(const std::string&)> notice;
+
+    /// Whole rows or columns that an input's writer never stored are meant as zeros.
+    bool unwritten_zeros = false;
 };
 
 } // namespace tileinv

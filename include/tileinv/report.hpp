@@ -2,6 +2,8 @@
 
 #include <tileinv/options.hpp>
 
+#include <limits>
+
 #pragma GCC visibility push(default)
 namespace tileinv {
 
@@ -39,9 +41,11 @@ struct Report : Resources {
     Layout layout = Layout::column_major;
     Structure structure = Structure::general;
     double residual = 0;
+    double error = 0; ///< relative to the result's norm, in its own units
     double condition = 0;
-    double log_abs_determinant = 0;
-    std::complex<double> determinant_sign = 1;
+    /// Both are NaN unless one matrix was factored.
+    double log_abs_determinant = std::numeric_limits<double>::quiet_NaN();
+    std::complex<double> determinant_sign = std::numeric_limits<double>::quiet_NaN();
     bool passed = true;                ///< false only under Options::force
     std::vector<std::string> warnings; ///< about the result
     std::vector<std::string> notices;  ///< about the run, as Options::notice was told

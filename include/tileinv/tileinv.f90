@@ -5,7 +5,7 @@ module tileinv
     implicit none
     private
 
-    public :: tileinv_invert, tileinv_solve, tileinv_multiply, tileinv_invert_file
+    public :: tileinv_invert, tileinv_invert_into, tileinv_solve, tileinv_multiply, tileinv_invert_file
     public :: tileinv_start, tileinv_stop, tileinv_message
 
     ! The values of `info`. They are the command's exit statuses.
@@ -14,7 +14,11 @@ module tileinv
 
     integer, parameter, public :: TILEINV_AUTO = 0, TILEINV_GENERAL = 1, TILEINV_POSITIVE_DEFINITE = 2
     integer, parameter, public :: TILEINV_WHOLE = 0, TILEINV_UPPER = 1, TILEINV_LOWER = 2
-    integer, parameter, public :: TILEINV_NO_GPUS = -1
+    integer, parameter, public :: TILEINV_NO_GPUS = -1, TILEINV_NO_CPU_SHARE = -1
+    integer, parameter, public :: TILEINV_GEMM_NATIVE = 1, TILEINV_GEMM_INT8 = 2
+    integer, parameter, public :: TILEINV_OUTPUT_FLOAT32 = 1, TILEINV_OUTPUT_FLOAT64 = 2, &
+                                  TILEINV_OUTPUT_COMPLEX64 = 3, TILEINV_OUTPUT_COMPLEX128 = 4
+    integer, parameter, public :: TILEINV_FILE_COLUMN_MAJOR = 1, TILEINV_FILE_ROW_MAJOR = 2
 
     integer(c_int), parameter :: FLOAT32 = 0, FLOAT64 = 1, COMPLEX64 = 2, COMPLEX128 = 3, COLUMN_MAJOR = 0
 
@@ -23,21 +27,35 @@ module tileinv
         integer(c_int64_t) :: gpu_memory = 0, host_memory = 0, tile_width = 0
         integer(c_int32_t) :: gpus = 0, cpus = 0, structure = TILEINV_AUTO, triangle = TILEINV_WHOLE
         integer(c_int32_t) :: single_precision = 0, force = 0, checkpoint = 0, overwrite = 0
-        real(c_double) :: shift = 0
-        type(c_ptr) :: shift_vector = c_null_ptr ! c_loc of n real(c_double) numbers
+        complex(c_double_complex) :: shift = 0
+        type(c_ptr) :: shift_vector = c_null_ptr ! c_loc of n real(c_double) numbers, or complex ones
         type(c_ptr) :: scratch = c_null_ptr      ! c_loc of a string that ends in c_null_char
+        type(c_ptr) :: trace = c_null_ptr        ! likewise
+        real(c_double) :: cpu_share = 0
+        integer(c_int32_t) :: complex_shift_vector = 0, gemm = 0, output_type = 0, file_layout = 0
+        integer(c_int32_t) :: complex_axis = 0, compress = 0, unwritten_zeros = 0, reserved_flag = 0
+        type(c_funptr) :: progress = c_null_funptr, notice = c_null_funptr ! c_funloc of bind(c) procedures
+        type(c_ptr) :: context = c_null_ptr
+        integer(c_int64_t) :: reserved(44) = 0
     end type
 
     type, bind(c), public :: tileinv_report
         real(c_double) :: residual = 0, condition = 0, log_abs_determinant = 0
         complex(c_double_complex) :: determinant_sign = 0
         real(c_double) :: seconds = 0
-        integer(c_int32_t) :: structure = TILEINV_AUTO, passed = 0, gpus = 0
+        integer(c_int32_t) :: structure = TILEINV_AUTO, passed = 0, gpus = 0, reserved_flag = 0
+        real(c_double) :: error = 0
+        integer(c_int64_t) :: reserved(23) = 0
     end type
 
     ! Inverts a(n, n), or each matrix of a(n, n, count), in place.
     interface tileinv_invert
         module procedure invert_s, invert_d, invert_c, invert_z
+    end interface
+
+    ! Writes the inverse of a(n, n) to x(n, n).
+    interface tileinv_invert_into
+        module procedure invert_into_s, invert_into_d, invert_into_c, invert_into_z
     end interface
 
     ! Overwrites b, a vector or a matrix, with the solution of A X = B.
@@ -57,6 +75,16 @@ module tileinv
             integer(c_int), value :: scalar, layout
             integer(c_int64_t), value :: n, lda
             type(c_ptr), value :: a
+            type(tileinv_options), intent(in), optional :: options
+            type(tileinv_report), intent(inout), optional :: report
+        end function
+
+        integer(c_int) function c_invert_into(scalar, layout, n, a, lda, x, ldx, options, report) &
+            bind(c, name="tileinv_invert_into")
+            import
+            integer(c_int), value :: scalar, layout
+            integer(c_int64_t), value :: n, lda, ldx
+            type(c_ptr), value :: a, x
             type(tileinv_options), intent(in), optional :: options
             type(tileinv_report), intent(inout), optional :: report
         end function
@@ -178,6 +206,21 @@ contains
         end if
     end subroutine
 
+    subroutine invert_into(scalar, a, x, info, options, report)
+        integer(c_int), intent(in) :: scalar
+        type(*), intent(in), target :: a(..)
+        type(*), intent(inout), target :: x(..)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        integer(c_int64_t) :: n
+
+        n = extent(a, 1)
+        info = require(fits(a, n, n) .and. fits(x, n, n), "a(n, n) and b(n, n)", a, x)
+        if (info /= TILEINV_OK) return
+        info = c_invert_into(scalar, COLUMN_MAJOR, n, address(a), n, address(x), n, options, report)
+    end subroutine
+
     subroutine solve(scalar, a, b, info, options, report)
         integer(c_int), intent(in) :: scalar
         type(*), intent(in), target :: a(..)
@@ -291,6 +334,42 @@ contains
         type(tileinv_options), intent(in), optional :: options
         type(tileinv_report), intent(inout), optional :: report
         call invert(COMPLEX128, a, info, options, report)
+    end subroutine
+
+    subroutine invert_into_s(a, x, info, options, report)
+        real(c_float), intent(in), contiguous :: a(:, :)
+        real(c_float), intent(inout), contiguous :: x(:, :)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call invert_into(FLOAT32, a, x, info, options, report)
+    end subroutine
+
+    subroutine invert_into_d(a, x, info, options, report)
+        real(c_double), intent(in), contiguous :: a(:, :)
+        real(c_double), intent(inout), contiguous :: x(:, :)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call invert_into(FLOAT64, a, x, info, options, report)
+    end subroutine
+
+    subroutine invert_into_c(a, x, info, options, report)
+        complex(c_float_complex), intent(in), contiguous :: a(:, :)
+        complex(c_float_complex), intent(inout), contiguous :: x(:, :)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call invert_into(COMPLEX64, a, x, info, options, report)
+    end subroutine
+
+    subroutine invert_into_z(a, x, info, options, report)
+        complex(c_double_complex), intent(in), contiguous :: a(:, :)
+        complex(c_double_complex), intent(inout), contiguous :: x(:, :)
+        integer, intent(out) :: info
+        type(tileinv_options), intent(in), optional :: options
+        type(tileinv_report), intent(inout), optional :: report
+        call invert_into(COMPLEX128, a, x, info, options, report)
     end subroutine
 
     subroutine solve_s(a, b, info, options, report)

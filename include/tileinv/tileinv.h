@@ -24,7 +24,17 @@ enum { TILEINV_FLOAT32, TILEINV_FLOAT64, TILEINV_COMPLEX64, TILEINV_COMPLEX128 }
 enum { TILEINV_COLUMN_MAJOR, TILEINV_ROW_MAJOR };
 enum { TILEINV_AUTO, TILEINV_GENERAL, TILEINV_POSITIVE_DEFINITE };
 enum { TILEINV_WHOLE, TILEINV_UPPER, TILEINV_LOWER };
-enum { TILEINV_NO_GPUS = -1 };
+enum { TILEINV_NO_GPUS = -1, TILEINV_NO_CPU_SHARE = -1 };
+enum { TILEINV_GEMM_NATIVE = 1, TILEINV_GEMM_INT8 };
+enum {
+    TILEINV_OUTPUT_FLOAT32 = 1,
+    TILEINV_OUTPUT_FLOAT64,
+    TILEINV_OUTPUT_COMPLEX64,
+    TILEINV_OUTPUT_COMPLEX128
+};
+enum { TILEINV_FILE_COLUMN_MAJOR = 1, TILEINV_FILE_ROW_MAJOR };
+
+/* Both structs keep their sizes: later fields come out of `reserved`, so compiled programs go on working. */
 
 /* All zeros, like a null pointer, means the defaults. */
 typedef struct tileinv_options {
@@ -40,8 +50,24 @@ typedef struct tileinv_options {
     int32_t checkpoint;
     int32_t overwrite;
     double shift;
+    double shift_imaginary;
     const double* shift_vector; /* n more numbers for the diagonal; not for files */
     const char* scratch;
+    const char* trace;
+    double cpu_share;             /* a share, or TILEINV_NO_CPU_SHARE */
+    int32_t complex_shift_vector; /* whether it holds n pairs of real and imaginary parts */
+    int32_t gemm;
+    int32_t output_type;
+    int32_t file_layout;
+    int32_t complex_axis;
+    int32_t compress;
+    int32_t unwritten_zeros;
+    int32_t reserved_flag;
+    /* Both are called on the calling thread, with `context`. `progress` returns 0 to cancel. */
+    int (*progress)(const char* phase, double fraction, double seconds_left, void* context);
+    void (*notice)(const char* text, void* context);
+    void* context;
+    int64_t reserved[44]; /* zeros */
 } tileinv_options;
 
 typedef struct tileinv_report {
@@ -53,12 +79,18 @@ typedef struct tileinv_report {
     int32_t structure;
     int32_t passed;
     int32_t gpus;
+    int32_t reserved_flag;
+    double error;
+    int64_t reserved[23];
 } tileinv_report;
 
 /* `options` and `report` may be null. `ld` is a leading dimension. */
 
 int tileinv_invert(int type, int layout, int64_t n, void* a, int64_t lda, const tileinv_options* options,
                    tileinv_report* report);
+/* Writes the inverse to X, and never changes A. */
+int tileinv_invert_into(int type, int layout, int64_t n, const void* a, int64_t lda, void* x, int64_t ldx,
+                        const tileinv_options* options, tileinv_report* report);
 int tileinv_invert_batch(int type, int layout, int64_t n, void* a, int64_t lda, int64_t count, int64_t stride,
                          const tileinv_options* options, tileinv_report* report);
 /* Overwrites the n x columns matrix B with the solution of A X = B. */

@@ -40,10 +40,10 @@ private:
     std::shared_ptr<void> engine_;
 };
 
-/// Inverts in place. After a failure the array is unchanged if its type is not the arithmetic's or
-/// `checkpoint` is set. Otherwise an InputError leaves the matrix as it was, and any other error
-/// leaves it unspecified.
+/// Inverts in place. A failure leaves an array of up to 1 GiB as it was, and an InputError leaves any.
 Report invert(const MatrixView& matrix, const Options& options = {});
+/// Never changes `matrix`, which `inverse` must not overlap. After a failure `inverse` is unspecified.
+Report invert(const ConstMatrixView& matrix, const MatrixView& inverse, const Options& options = {});
 
 /// `inverse` may be `matrix`. Both are unchanged after a failure.
 template <class T>

@@ -21,7 +21,7 @@ class COptions(ctypes.Structure):
         ("choices", c_int32 * 4),
         ("single_precision", c_int32),
         ("force", c_int32),
-        ("rest", c_int64 * 4),
+        ("rest", c_int64 * 58),
     )
 
 

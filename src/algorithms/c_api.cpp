@@ -23,11 +23,39 @@ std::optional<T> unless_zero(T value) {
     return value != 0 ? std::optional(value) : std::nullopt;
 }
 
+static_assert(sizeof(tileinv_options) == 512 && sizeof(tileinv_report) == 256,
+              "compiled programs rely on these");
+
+/// For a field that counts from 1, since 0 means the default.
+template <class Enum>
+std::optional<Enum> chosen(int value, int count, const char* what) {
+    return value == 0 ? std::nullopt
+                      : std::optional(static_cast<Enum>(one_of<int>(value, count + 1, what) - 1));
+}
+
+std::vector<Complex> shift_from(const tileinv_options& own, Index n) {
+    const Complex uniform(own.shift, own.shift_imaginary);
+    if (own.shift_vector == nullptr) {
+        return std::vector(uniform != 0.0 ? 1 : 0, uniform);
+    }
+    require_size(n);
+    std::vector<Complex> shift(n, uniform);
+    for (Index i = 0; i < n; ++i) {
+        shift[i] += own.complex_shift_vector != 0
+                        ? Complex(own.shift_vector[2 * i], own.shift_vector[2 * i + 1])
+                        : own.shift_vector[i];
+    }
+    return shift;
+}
+
 Options options_from(const tileinv_options* given, Index n) {
     const tileinv_options own = given != nullptr ? *given : tileinv_options{};
     if (own.gpu_memory < 0 || own.host_memory < 0 || (own.shift_vector != nullptr && n == 0)) {
         fail<InputError>(
             "a memory budget is negative, or shift_vector is set for a call that does not take it");
+    }
+    if (own.reserved_flag != 0 || std::ranges::count(own.reserved, 0) != std::ssize(own.reserved)) {
+        fail<InputError>("the options were not zeroed first, or set a field of a later tileinv");
     }
     Options options;
     options.gpu_memory = unless_zero(own.gpu_memory);
@@ -45,12 +73,25 @@ Options options_from(const tileinv_options* given, Index n) {
     options.checkpoint = own.checkpoint != 0;
     options.overwrite = own.overwrite != 0;
     options.scratch = own.scratch != nullptr ? own.scratch : "";
-    options.shift.assign(own.shift != 0 ? 1 : 0, own.shift);
-    if (own.shift_vector != nullptr) {
-        require_size(n);
-        options.shift.resize(n);
-        std::transform(own.shift_vector, own.shift_vector + n, options.shift.begin(),
-                       [&](double value) { return value + own.shift; });
+    options.trace = own.trace != nullptr ? own.trace : "";
+    options.shift = shift_from(own, n);
+    options.cpu_share =
+        own.cpu_share == static_cast<double>(TILEINV_NO_CPU_SHARE) ? 0 : unless_zero(own.cpu_share);
+    options.gemm = one_of<Gemm>(own.gemm, 3, "gemm");
+    options.output_type = chosen<Scalar>(own.output_type, 4, "output_type");
+    options.file_layout = chosen<Layout>(own.file_layout, 2, "file_layout");
+    options.complex_axis = own.complex_axis != 0;
+    options.compress = own.compress != 0;
+    options.unwritten_zeros = own.unwritten_zeros != 0;
+    if (own.progress != nullptr) {
+        options.progress = [call = own.progress, context = own.context](const Progress& progress) {
+            return call(progress.phase, progress.fraction, progress.seconds_left, context) != 0;
+        };
+    }
+    if (own.notice != nullptr) {
+        options.notice = [call = own.notice, context = own.context](const std::string& text) {
+            call(text.c_str(), context);
+        };
     }
     return options;
 }
@@ -77,7 +118,9 @@ int guarded(tileinv_report* into, const Call& call) noexcept {
                      report.seconds.total,
                      static_cast<int>(report.structure),
                      report.passed ? 1 : 0,
-                     report.gpus};
+                     report.gpus,
+                     0,
+                     report.error};
         }
         return TILEINV_OK;
     } catch (...) {
@@ -105,6 +148,14 @@ int tileinv_invert(int type, int layout, int64_t n, void* a, int64_t lda, const 
                    tileinv_report* report) {
     return guarded(report,
                    [&] { return invert(view(type, layout, n, n, a, lda), options_from(options, n)); });
+}
+
+int tileinv_invert_into(int type, int layout, int64_t n, const void* a, int64_t lda, void* x, int64_t ldx,
+                        const tileinv_options* options, tileinv_report* report) {
+    return guarded(report, [&] {
+        return invert(view(type, layout, n, n, a, lda), view(type, layout, n, n, x, ldx),
+                      options_from(options, n));
+    });
 }
 
 int tileinv_invert_batch(int type, int layout, int64_t n, void* a, int64_t lda, int64_t count, int64_t stride,

@@ -8,7 +8,14 @@ using Reduction = Ranks::Reduction;
 
 Checkpoints::Checkpoints(Job& job, const fs::path& path, std::uint64_t job_hash, Pivots& pivots)
     : job_(job), job_hash_(job_hash), pivots_(pivots) {
-    job.ranks.together([&] { store_ = std::make_unique<Store>(path); });
+    job.ranks.together([&] {
+        const fs::path beside = path.string() + fmt::format("-{:016x}", job_hash);
+        store_ = std::make_unique<Store>(fs::exists(beside) ? beside : path);
+        if (store_->path() == path && store_->header() && store_->header()->job != job_hash) {
+            store_ = std::make_unique<Store>(beside);
+        }
+        other_ = store_->path() == beside && fs::exists(path) ? path : fs::path();
+    });
     const Store::Header header = store_->header().value_or(Store::Header{});
     has_work_ = store_->header().has_value();
     const bool ours = has_work_ && header.job == job_hash;
@@ -22,6 +29,28 @@ Checkpoints::~Checkpoints() {
     if (!has_work_) {
         store_->remove();
     }
+}
+
+std::vector<fs::path> Checkpoints::stores_at(const fs::path& path) {
+    constexpr std::size_t hash_digits = 16;
+    const std::string plain = path.filename();
+    std::vector<fs::path> found;
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(path), ignored)) {
+        const std::string name = entry.path().filename();
+        if (name == plain ||
+            (name.starts_with(plain + "-") && name.size() == plain.size() + 1 + hash_digits)) {
+            found.push_back(entry.path());
+        }
+    }
+    return found;
+}
+
+bool Checkpoints::remove_stores_at(const fs::path& path) {
+    const std::vector<fs::path> stores = stores_at(path);
+    std::error_code ignored;
+    std::ranges::for_each(stores, [&](const fs::path& store) { fs::remove(store, ignored); });
+    return !stores.empty();
 }
 
 Store::Contents Checkpoints::contents(const Sweeps& sweeps, const Tiling& tiling, const Plan& plan,
@@ -52,9 +81,10 @@ void Checkpoints::open(const Sweeps& sweeps, const Tiling& tiling, const Plan& p
         has_work_ = reused;
         store_->reserve();
     });
-    if (is_first && !reused && (had_store || store_->was_damaged())) {
+    if (is_first && !reused && (had_store || spares_another() || store_->was_damaged())) {
         job_.notify(
-            fmt::format("starting afresh: the checkpoint {} {}", path().string(),
+            fmt::format("starting afresh: the checkpoint {} {}",
+                        (store_->was_damaged() || !spares_another() ? path() : other_).string(),
                         store_->was_damaged() ? "is damaged" : "was made from other input or options"));
     }
 }
@@ -80,7 +110,8 @@ Checkpoint Checkpoints::resume() {
             }
         }
     };
-    pivots_ = Pivots(std::ssize(pivots_.rows));
+    std::ranges::fill(pivots_.rows, 0);
+    std::ranges::fill(pivots_.values, 0);
     Index first = std::ssize(*sweeps_) * stride;
     Index damaged = -1;
     std::vector<std::array<Index, 3>> recorded;

@@ -19,6 +19,13 @@ public:
 
     static Store::Contents contents(const Sweeps& sweeps, const Tiling& tiling, const Plan& plan, int rank);
 
+    /// The store of this name, and those that other jobs with the same output have beside it.
+    static std::vector<fs::path> stores_at(const fs::path& path);
+    /// Returns whether there were any.
+    static bool remove_stores_at(const fs::path& path);
+    /// Whether another job's store has the plain name. That one stays until the output exists.
+    bool spares_another() const { return !other_.empty(); }
+
     /// What an earlier run of this same job chose: a width of 0 if there was none.
     Index stored_width() const { return stored_width_; }
     bool stored_general() const { return stored_general_; }
@@ -45,6 +52,7 @@ private:
     std::uint64_t job_hash_;
     Pivots& pivots_;
     std::unique_ptr<Store> store_;
+    fs::path other_;
     Index stored_width_ = 0;
     bool stored_general_ = false;
     std::atomic<bool> has_work_ = false;

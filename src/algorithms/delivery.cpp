@@ -111,7 +111,10 @@ void Delivery::publish() {
     }
     job_.ranks.together([&] {
         if (job_.ranks.rank == 0) {
-            destination_.file->publish(&job_.report, job_.threads);
+            if (const std::string remark = destination_.file->publish(&job_.report, job_.threads);
+                !remark.empty()) {
+                job_.notify(remark);
+            }
         }
     });
 }

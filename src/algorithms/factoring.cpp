@@ -1,6 +1,8 @@
 #include "algorithms/factoring.hpp"
 
 #include "algorithms/preview.hpp"
+#include "algorithms/remarks.hpp"
+#include "algorithms/rescaling.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -15,13 +17,14 @@ struct ScanDisagrees : std::exception {
 
 class Attempts {
 public:
-    Attempts(Job& job, Run& run, const Matrix& a, Factors& factors, const Factoring& steps)
+    Attempts(Job& job, Run& run, const Matrix& a, Factors& factors, Factoring& steps)
         : job_(job), run_(run), factors_(factors),
           steps_(steps), subject_{a, job.arithmetic(is_complex(a.type))} {}
 
     const Subject& subject() const { return subject_; }
+    const std::vector<std::string>& remarks() const { return remarks_; }
 
-    void insist_on_cholesky() {
+    Measurement insist_on_cholesky() {
         const Matrix& a = subject_.matrix;
         subject_.like_covariance = true;
         try {
@@ -43,43 +46,82 @@ public:
                 "indefinite, use --structure auto. {}",
                 a.label, failure.column, singular_covariance_advice);
         }
+        return steps_.measure(run_, factors_);
     }
 
-    bool try_cholesky() {
+    std::optional<Measurement> try_cholesky() {
         try {
-            return attempt(Scan::Kind::maybe_definite, [&](const Scan& scan) {
-                subject_.like_covariance = scan.is_exactly_symmetric();
+            const bool suited = attempt(Scan::Kind::maybe_definite, [&](const Scan& scan) {
+                subject_.like_covariance = is_symmetric_to_rounding(scan, subject_.arithmetic);
                 return subject_.like_covariance && !run_.was_found_general();
             });
+            return suited ? std::optional(steps_.measure(run_, factors_)) : std::nullopt;
         } catch (const PivotFailure&) {
-            job_.book(&Seconds::compute);
-            steps_.restore();
-            return false;
+            restore();
+            return std::nullopt;
         }
     }
 
-    void use_lu() {
-        try {
-            attempt(Scan::Kind::general, [&](const Scan& scan) {
-                if (const std::string line = scan.zero_line(); !line.empty()) {
-                    refuse_singular(subject_, line + " is all zero");
+    /// Tries other scales for as long as they may help, if the matrix can be had again.
+    Measurement use_lu() {
+        Rescaling rescaling(subject_.arithmetic);
+        for (std::optional<ScaleHint> hint;;) {
+            std::optional<Measurement> measured;
+            Index zero_pivot = 0;
+            factors_.pivots.lifts_zeros = hint.has_value();
+            try {
+                attempt(
+                    Scan::Kind::general, [&](const Scan& scan) { return hint || has_no_zero_line(scan); },
+                    hint);
+                measured = steps_.measure(run_, factors_);
+            } catch (const PivotFailure& failure) {
+                zero_pivot = failure.column;
+            }
+            hint = steps_.can_restore() ? rescaling.after(*factors_.scan, measured, measured ? growth() : 0)
+                                        : std::nullopt;
+            if (!hint) {
+                if (!measured) {
+                    refuse_singular(subject_, fmt::format("pivot {} (counting from 0) is zero", zero_pivot));
                 }
-                return true;
-            });
-        } catch (const PivotFailure& failure) {
-            refuse_singular(subject_, fmt::format("pivot {} (counting from 0) is zero", failure.column));
+                return std::move(*measured);
+            }
+            run_.start_afresh();
+            restore();
         }
     }
 
 private:
     using Suits = std::function<bool(const Scan&)>;
 
+    void restore() {
+        job_.book(&Seconds::compute);
+        run_.originals().forget();
+        steps_.restore(run_, factors_);
+    }
+
+    bool has_no_zero_line(const Scan& scan) {
+        if (const std::string line = scan.zero_line(); !line.empty()) {
+            refuse_singular(subject_, line + " is all zero");
+        }
+        remarks_ = remarks_on(scan, subject_, job_.options.structure);
+        return true;
+    }
+
+    /// The scaled matrix's entries are at most 1.
+    double growth() const {
+        double largest = 0;
+        for (const Complex pivot : factors_.pivots.values) {
+            largest = std::max(largest, magnitude(pivot));
+        }
+        return largest;
+    }
+
     /// Scans the matrix, and runs the sweeps for that kind of scan if it suits them.
-    bool attempt(Scan::Kind kind, const Suits& suits) {
-        if (const std::optional<bool> suited = attempt_ahead_of_scan(kind, suits)) {
+    bool attempt(Scan::Kind kind, const Suits& suits, const std::optional<ScaleHint>& hint = {}) {
+        if (const std::optional<bool> suited = hint ? std::nullopt : attempt_ahead_of_scan(kind, suits)) {
             return *suited;
         }
-        Scan& scan = factors_.scan.emplace(subject_.matrix, kind);
+        Scan& scan = factors_.scan.emplace(subject_.matrix, kind, hint.value_or(ScaleHint{}));
         if (!run_.originals().visit(0, "scan", [&](Block columns, Index first) {
                 return scan.add(columns, first, job_.threads);
             })) {
@@ -89,6 +131,7 @@ private:
         if (!suits(scan)) {
             return false;
         }
+        steps_.keep(subject_.matrix.columns, job_.threads);
         compute(kind, scan.scaling());
         return true;
     }
@@ -97,12 +140,13 @@ private:
     std::optional<bool> attempt_ahead_of_scan(Scan::Kind kind, const Suits& suits) {
         const Block a = run_.array_to_scan_late();
         const std::optional<Scaling> guess = a.empty() ? std::nullopt : preview(a, kind, job_.threads);
-        if (!guess || !run_.can_scan_late(steps_.workload(structure_of(kind)))) {
+        if (!guess || !run_.can_scan_late(steps_.workload(factors_, structure_of(kind)))) {
             return std::nullopt;
         }
         Scan& scan = factors_.scan.emplace(subject_.matrix, kind);
         bool agreed = false;
         const auto add = [&](Block columns, Index first, int threads) {
+            steps_.keep(first + columns.columns, threads);
             if (!scan.add(columns, first, threads)) {
                 throw ScanDisagrees(true);
             }
@@ -137,14 +181,16 @@ private:
         factors_.scaling = std::move(scaling);
         std::ranges::fill(factors_.pivots.values, 0);
         const Structure structure = job_.report.structure;
-        run_.compute(steps_.workload(structure), structure, steps_.prepare(structure), late_scan);
+        run_.compute(steps_.workload(factors_, structure), structure,
+                     steps_.prepare(run_, factors_, structure), late_scan);
     }
 
     Job& job_;
     Run& run_;
     Factors& factors_;
-    const Factoring& steps_;
+    Factoring& steps_;
     Subject subject_;
+    std::vector<std::string> remarks_;
 };
 
 } // namespace
@@ -160,21 +206,29 @@ void guarding_checkpoint(Run& run, const std::function<void()>& work) {
     }
 }
 
-void factor_and_publish(Job& job, Run& run, const Matrix& a, Factors& factors, const Factoring& steps) {
+Figures factor_and_judge(Job& job, Run& run, const Matrix& a, Factors& factors, Factoring& steps) {
+    Figures figures;
     guarding_checkpoint(run, [&] {
         Attempts attempts(job, run, a, factors, steps);
         const Structure asked = job.options.structure;
-        if (asked == Structure::positive_definite) {
-            attempts.insist_on_cholesky();
-        } else if (asked == Structure::general || !attempts.try_cholesky()) {
-            attempts.use_lu();
+        std::optional<Measurement> measured;
+        if (asked != Structure::general) {
+            measured =
+                asked == Structure::automatic ? attempts.try_cholesky() : attempts.insist_on_cholesky();
         }
-        steps.measure();
-        job.ranks.together(
-            [&] { judge(attempts.subject(), factors.pivots.values, job.options.force, job.report); });
+        figures = measured ? measured->figures : attempts.use_lu().figures;
+        job.ranks.together([&] {
+            judge(attempts.subject(), figures, factors.pivots.values, job.options.force, job.report);
+            judge(steps.narrowing(), job.report);
+        });
+        for (const std::string& remark : attempts.remarks()) {
+            if (std::ranges::count(job.report.notices, remark) == 0) {
+                job.notify(remark);
+            }
+        }
         add_determinant(factors.pivots, factors.scaling, job.report);
-        run.publish();
     });
+    return figures;
 }
 
 } // namespace tileinv

@@ -53,6 +53,13 @@ void require_unambiguous(const std::string& b_name, const InputFile& a, const In
     }
 }
 
+/// Without a shift, such a matrix is refused as singular.
+void require_written_if_shifted(const InputFile& a, const Options& options) {
+    if (!options.shift.empty()) {
+        a.require_written(options);
+    }
+}
+
 void require_conforming(const Matrix& a, const Matrix& b) {
     if (size_in(a)[1] != size_in(b)[0]) {
         fail<InputError>(
@@ -70,6 +77,7 @@ Report invert_file(Job& job, const std::string& a, const std::string& x) {
     std::unique_ptr<OutputFile> output;
     job.ranks.together([&] {
         input.emplace(a, Wanted::square_or_stack, job.options);
+        require_written_if_shifted(*input, job.options);
         output = open_output(job, x, size_in(*input), *input, {&*input});
         if (input->variable().is_stack() && job.ranks.count > 1) {
             fail<InputError>("{} is a stack, which one process inverts: run it without a launcher",
@@ -92,6 +100,8 @@ Report solve_file(const std::string& a, const std::string& b, const std::string&
     InputFile right(b, Wanted::matrix_or_vector, options);
     require_unambiguous(b, matrix, right, options);
     require_conforming(matrix, right);
+    require_written_if_shifted(matrix, options);
+    right.require_written({.unwritten_zeros = options.unwritten_zeros});
     const auto output = open_output(job, x, size_in(right), right, {&matrix, &right});
     return solve(job, matrix, right, {output.get(), output.get()});
 }
@@ -103,22 +113,22 @@ Report multiply_file(const std::string& a, const std::string& b, const std::stri
     InputFile right(b, Wanted::matrix_or_vector, options);
     require_unambiguous(b, left, right, options);
     require_conforming(left, right);
+    left.require_written(options);
+    right.require_written(options);
     const auto output = open_output(job, c, {size_in(left)[0], size_in(right)[1]}, right, {&left, &right});
     return multiply(job, left, right, {output.get(), output.get()});
 }
 
 Report verify_file(const std::string& a, const std::string& x, const Options& options) {
-    Options on_cpu = options;
-    on_cpu.gpus = 0;
-    on_cpu.tile_width.reset();
-    Job job(on_cpu);
     const InputFile matrix(a, Wanted::square, options);
+    require_written_if_shifted(matrix, options);
     InputFile inverse(x, Wanted::square, options);
-    return verify(job, matrix, *InLayout(inverse, matrix.layout));
+    return verify(options, matrix, *InLayout(inverse, matrix.layout));
 }
 
 std::vector<Complex> read_vector(const std::string& name, const Options& options) {
     const InputFile file(name, Wanted::vector, options);
+    file.require_written(options);
     std::vector<Complex> values(file.rows * file.columns);
     file.read(0, 0, Block::packed(values.data(), file.rows, file.columns, Scalar::complex128), 1);
     return values;
@@ -140,7 +150,9 @@ void generate_file(const std::string& a, std::int64_t n, Kind kind, std::uint64_
         std::min(256 * parallel_grain, static_cast<Index>(options.host_memory.value_or(Index{1} << 60) / 2));
     copy(GeneratedMatrix(info, kind, seed), output, buffer, job.threads,
          [&](double fraction) { job.progress("generate", fraction); });
-    output.publish(nullptr, job.threads);
+    if (const std::string remark = output.publish(nullptr, job.threads); !remark.empty()) {
+        job.notify(remark);
+    }
 }
 
 void generate_file(const std::string& a, std::int64_t n, Structure kind, std::uint64_t seed,

@@ -127,9 +127,13 @@ void Job::book(double Seconds::*phase) {
     }
 }
 
-Report Job::finish(double flops) {
+void Job::end_turn() {
     turn_ = {};
     engine_.reset();
+}
+
+Report Job::finish(double flops) {
+    end_turn();
     book(&Seconds::finish);
     report.seconds.total = total_.seconds();
     report.tflops = flops * (1 - report.resumed_fraction) / report.seconds.total / 1e12;

@@ -46,6 +46,8 @@ public:
             }
         });
     }
+    /// Lets other jobs have the machine until the next `place`.
+    void end_turn();
     void notify(const std::string& text);
     /// Books the time since the last call to a phase.
     void book(double Seconds::*phase);

@@ -1,5 +1,6 @@
 #include "algorithms/locality.hpp"
 
+#include "algorithms/scaling.hpp"
 #include "tiles/parallel.hpp"
 
 #include <atomic>
@@ -9,32 +10,37 @@ namespace tileinv {
 namespace {
 
 constexpr Index samples = 128;
-constexpr Index closest_samples = 64;
-/// Scattered zeros leave every unknown a step or two from every other, so zeros count only in runs this long.
-constexpr Index zero_run = 16;
+constexpr Index closest_samples = 32;
 
 template <class T>
-bool is_local(const T* values, Index rows, double largest) {
-    const double negligible = largest * unit_roundoff(Scalar::float64);
-    Index out_of_reach = 0;
-    Index nonzeros = 0;
-    double sum = 0;
-    for (Index first = 0; first < rows; first += zero_run) {
-        const Index count = std::min(zero_run, rows - first);
-        Index zeros = 0;
-        Index tiny = 0;
-        for (const T value : std::span(values + first, count)) {
-            const double size = magnitude(value);
-            zeros += size == 0 ? 1 : 0;
-            tiny += size < negligible ? 1 : 0;
-            sum += size;
-        }
-        out_of_reach += tiny == count ? count : tiny - zeros;
-        nonzeros += count - zeros;
+bool is_local(std::span<const T> column, double largest) {
+    const double unit = scale_for(largest);
+    const double negligible = unit_roundoff(Scalar::float64);
+    const auto rows = static_cast<double>(column.size());
+    Index zeros = 0;
+    Index zero_runs = 0;
+    Index below_rounding = 0;
+    Index fading = 0; // on the way there
+    double squares = 0;
+    bool after_zero = false;
+    for (const T value : column) {
+        const double size = magnitude(value) * unit;
+        zeros += size == 0 ? 1 : 0;
+        zero_runs += size == 0 && !after_zero ? 1 : 0;
+        after_zero = size == 0;
+        below_rounding += size > 0 && size < negligible ? 1 : 0;
+        fading += size >= negligible && size < 1e-8 ? 1 : 0;
+        squares += size * size;
     }
-    // Where one entry dominates, each step loses much, so a few steps are enough. A lone entry takes none.
-    const bool dominant = sum < 3 * largest;
-    return nonzeros > 1 && 4 * out_of_reach > (dominant ? 1 : 3) * rows;
+    // Zeros that fall at random, among enough other entries, leave every unknown a step or two from every
+    // other.
+    const double filled = 1 - static_cast<double>(zeros) / rows;
+    const bool scattered =
+        filled > 0.03 && static_cast<double>(zero_runs) > 0.6 * rows * filled * (1 - filled);
+    const double out_of_reach = static_cast<double>(below_rounding + (scattered ? 0 : zeros)) / rows;
+    // A few steps are enough where each loses much: under a dominant entry, or between weakly coupled blocks.
+    const bool steep = squares < 3 * std::pow(largest * unit, 2) || 20 * fading < below_rounding;
+    return zeros + 1 < std::ssize(column) && out_of_reach > (steep ? 0.25 : 0.75);
 }
 
 } // namespace
@@ -56,7 +62,8 @@ void Locality::add(Block columns, Index first, int threads) {
     parallel_spans(threads, std::ssize(chosen), 4 * columns.column_bytes(), [&](Span some) {
         for (const Index j : std::span(chosen).subspan(some.begin, some.size())) {
             local += dispatch(columns.type, [&]<class T>(T) {
-                return is_local(columns.column<T>(j - first), columns.rows, largest_in(columns, j - first))
+                return is_local<T>({columns.column<T>(j - first), static_cast<std::size_t>(columns.rows)},
+                                   largest_in(columns, j - first))
                            ? 1
                            : 0;
             });

@@ -17,7 +17,7 @@ public:
     void add(Block columns, Index first, int threads);
     void combine(Ranks& ranks);
     /// Also true of a matrix that is too small to sample.
-    bool inverse_may_decay() const { return 8 * local_ >= sampled_; }
+    bool inverse_may_decay() const { return 32 * local_ >= sampled_; }
 
 private:
     Index sampled_ = 0;

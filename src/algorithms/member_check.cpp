@@ -72,32 +72,31 @@ TILEINV_VECTORIZED bool prepare_member(T* a, Index n, const double* probes, Note
     return std::isfinite(total);
 }
 
-template <class T, class Output>
-TILEINV_VECTORIZED MemberFigures finish_member(T* x, Index n, const double* probes,
-                                               Notes<const double> notes) {
-    double squares = 0;
-    double norm = 0;
+template <class T>
+TILEINV_VECTORIZED Figures finish_member(T* x, Index n, const double* probes, Notes<const double> notes) {
+    InverseFigures figures(*std::max_element(notes.column_scales, notes.column_scales + n));
     for (Index i = 0; i < n; ++i) {
         ProbeRow sums{};
         const double own = notes.column_scales[i];
         const double back = 1 / own;
+        double largest = 0;
         const double size = row_times<T>(
             n,
             [&](Index j) {
-                const auto value =
-                    convert<Output>(convert<Wide<T>>(x[i + j * n]) * notes.row_scales[j] * own);
-                x[i + j * n] = convert<T>(value);
+                x[i + j * n] = convert<T>(convert<Wide<T>>(x[i + j * n]) * notes.row_scales[j] * own);
+                largest = std::max<double>(largest, magnitude(x[i + j * n]));
                 // The reciprocal of a power of two.
-                return convert<Wide<T>>(value) * back *
+                return convert<Wide<T>>(x[i + j * n]) * back *
                        std::bit_cast<double>((Index{2046} << 52) - std::bit_cast<Index>(notes.row_scales[j]));
             },
             notes.products, sums);
+        double squares = 0;
         for (int p = 0; p < 8; ++p) {
             squares += (sums[p] - probes[8 * i + p]) * (sums[p] - probes[8 * i + p]);
         }
-        norm = std::max(norm, size);
+        figures.add(own, squares / 8, size, largest);
     }
-    return {std::sqrt(squares / 8), norm * notes.norm};
+    return figures.finish(notes.norm);
 }
 
 } // namespace
@@ -114,11 +113,9 @@ bool MemberCheck::prepare(Block member, double* notes) const {
     });
 }
 
-MemberFigures MemberCheck::finish(Block inverse, const double* notes, Scalar output) const {
+Figures MemberCheck::finish(Block inverse, const double* notes) const {
     return dispatch(inverse.type, [&]<class T>(T) {
-        using Single = std::conditional_t<is_complex_v<T>, std::complex<float>, float>;
-        const auto kernel = is_single(output) ? finish_member<T, Single> : finish_member<T, T>;
-        return kernel(inverse.column<T>(0), n_, probes_.data(), {notes, n_});
+        return finish_member(inverse.column<T>(0), n_, probes_.data(), {notes, n_});
     });
 }
 

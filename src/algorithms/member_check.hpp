@@ -1,15 +1,11 @@
-// The scan and the check of one member of a stack. They measure what Scan and InverseCheck do, without the
-// bookkeeping that would outweigh a small matrix.
+// The scan and the check of a small member of a stack. They add up the figures that Scan and InverseCheck do,
+// without the bookkeeping that would outweigh it. A member with any doubt is then inverted as a single
+// matrix.
 #pragma once
 
-#include "tiles/block.hpp"
+#include "algorithms/figures.hpp"
 
 namespace tileinv {
-
-struct MemberFigures {
-    double residual = 0;
-    double condition = 0;
-};
 
 class MemberCheck {
 public:
@@ -19,8 +15,8 @@ public:
 
     /// Scales a packed matrix in place, and leaves in `notes` what `finish` needs. False if it is not finite.
     bool prepare(Block member, double* notes) const;
-    /// Unscales the inverse, rounds it to `output` and measures it.
-    MemberFigures finish(Block inverse, const double* notes, Scalar output) const;
+    /// Unscales the inverse and measures it.
+    Figures finish(Block inverse, const double* notes) const;
 
 private:
     Index n_;

@@ -1,11 +1,8 @@
 #pragma once
 
 #include "algorithms/job.hpp"
-#include "algorithms/member_check.hpp"
 #include "algorithms/verdict.hpp"
 #include "tiles/text.hpp"
-
-#include <set>
 
 namespace tileinv {
 
@@ -14,11 +11,39 @@ class Outcomes {
 public:
     explicit Outcomes(Job& job) : job_(job) {}
 
-    void add(MemberFigures worst, std::span<const Index> failed) {
+    /// Each figure of the report is that of its worst member.
+    void add(const Figures& figures) {
         const std::lock_guard lock(mutex_);
-        job_.report.residual = std::max(job_.report.residual, worst.residual);
-        job_.report.condition = std::max(job_.report.condition, worst.condition);
-        failed_.insert(failed.begin(), failed.end());
+        job_.report.residual = std::max(job_.report.residual, figures.residual);
+        job_.report.error = std::max(job_.report.error, figures.error);
+        job_.report.condition = std::max(job_.report.condition, figures.condition);
+    }
+
+    /// For a member that was inverted as a single matrix.
+    void add(const Report& member) {
+        add(Figures{member.residual, member.error, member.condition});
+        const bool is_only_of_digits = member.warnings.size() == (member.error >= quiet_error ? 1 : 0);
+        if (!member.warnings.empty() && !is_only_of_digits && warned_++ == 0) {
+            first_warning_ = member.warnings.back();
+        }
+    }
+
+    void add_doubtful(std::span<const Index> members) {
+        const std::lock_guard lock(mutex_);
+        doubtful_.insert(doubtful_.end(), members.begin(), members.end());
+    }
+
+    std::vector<Index> take_doubtful() {
+        std::ranges::sort(doubtful_);
+        return std::move(doubtful_);
+    }
+
+    /// In ascending order.
+    void fail_member(Index member, const SingularError& error) {
+        first_failure_ = failed_++ == 0 ? error.what() : first_failure_;
+        if (failed_ <= most_named) {
+            named_.push_back(member);
+        }
     }
 
     void refuse(Index member, const InputError& error) {
@@ -29,37 +54,48 @@ public:
         }
     }
 
-    void conclude(const Matrix& stack) {
+    void require_good_input() const {
         if (!bad_input_.empty()) {
             throw InputError(bad_input_);
         }
+    }
+
+    void conclude(const Matrix& stack) {
         Report& report = job_.report;
-        if (report.residual >= quiet_residual) {
-            report.warnings.push_back(digits_warning(report.residual) + ", in the worst member");
+        if (report.error >= quiet_error) {
+            report.warnings.push_back("in the worst member, " + digits_warning(report.error));
         }
-        if (failed_.empty()) {
+        if (warned_ > 0) {
+            report.warnings.push_back(first_warning_ +
+                                      (warned_ > 1 ? fmt::format(" (likewise {} more)", warned_ - 1) : ""));
+        }
+        if (failed_ == 0) {
             return;
         }
-        constexpr Index most_named = 100;
-        const std::vector<Index> named(failed_.begin(),
-                                       std::next(failed_.begin(), std::min(most_named, std::ssize(failed_))));
         const std::string gaps = stack.gaps();
-        const std::string message =
-            fmt::format("{} of the {} members of {} are singular to working precision, or failed their "
-                        "check: {}{} (counting from 0).{}",
-                        failed_.size(), report.count, stack.label, fmt::join(named, ", "),
-                        std::ssize(failed_) > most_named ? " and more" : "", gaps.empty() ? "" : " " + gaps);
+        const std::string message = fmt::format(
+            "{} of the {} members of {} are singular to working precision, or failed their "
+            "check: {}{} (counting from 0).{}\nThe first: {}\n",
+            failed_, report.count, stack.label, fmt::join(named_, ", "),
+            failed_ > most_named ? " and more" : "", gaps.empty() ? "" : " " + gaps, first_failure_);
         if (!job_.options.force) {
-            throw SingularError(message + " --force writes the others, and NaN for these.");
+            throw SingularError(message + "--force writes the others, and NaN for these.");
         }
         report.passed = false;
-        report.warnings.push_back(message + " They are written as NaN.");
+        report.warnings.push_back(message + "They are written as NaN.");
     }
 
 private:
+    static constexpr Index most_named = 100;
+
     Job& job_;
     std::mutex mutex_;
-    std::set<Index> failed_;
+    std::vector<Index> doubtful_;
+    Index warned_ = 0;
+    std::string first_warning_;
+    Index failed_ = 0;
+    std::vector<Index> named_;
+    std::string first_failure_;
     Index first_bad_ = 0;
     std::string bad_input_;
 };

@@ -2,6 +2,7 @@
 #include <tileinv/tileinv.hpp>
 
 #include "algorithms/operations.hpp"
+#include "tiles/adapters.hpp"
 #include "tiles/generated.hpp"
 #include "tiles/text.hpp"
 
@@ -92,6 +93,23 @@ Report invert(const MatrixView& matrix, const Options& options) {
     require_square(matrix);
     Viewed a(matrix, "the matrix");
     return invert(job, a, {.matrix = &a, .after_verdict = true});
+}
+
+Report invert(const ConstMatrixView& matrix, const MatrixView& inverse, const Options& options) {
+    Job job(options);
+    require_square(matrix);
+    require_shape("the inverse", inverse, matrix.rows, matrix.rows);
+    Viewed a(matrix, "the matrix");
+    Viewed x(inverse, "the matrix");
+    if (overlap(a.block(), x.block())) {
+        fail<InputError>("the inverse overlaps the matrix: give it an array of its own, or invert in place");
+    }
+    const InLayout original(a, x.layout);
+    if (x.type != a.type || x.type != job.arithmetic(is_complex(a.type)) || options.checkpoint) {
+        return invert(job, *original, {&x});
+    }
+    (*original).read(0, 0, x.block(), job.threads);
+    return invert(job, x, {.matrix = &x, .after_verdict = true}, &*original);
 }
 
 Report detail::invert_rows(Scalar type, const std::vector<const void*>& input,

@@ -52,6 +52,8 @@ void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destinati
         const Scalar coarsest = is_single(job.report.type) ? job.report.type : workload.shape.type;
         const double tiniest =
             is_single(coarsest) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+        double absolute_error = 0;
+        double norm = 0;
         for (Index i = 0; i < a.rows; ++i) {
             if (!std::isfinite(found->magnitude_sum(i))) {
                 refuse_too_large(workload.shape.type, job.report.type);
@@ -60,10 +62,13 @@ void multiply_in_run(Job& job, const Matrix& a, const Matrix& b, const Destinati
                 fail<SingularError>("the result is too small for single precision: ask for double");
             }
             const double scale = 1 / std::max(expected.magnitude_sum(i), tiniest);
-            job.report.residual = std::max(
-                job.report.residual,
-                std::sqrt(squared_distance(found->products(i) * scale, expected.products(i) * scale) / 8));
+            const double residual =
+                std::sqrt(squared_distance(found->products(i) * scale, expected.products(i) * scale) / 8);
+            job.report.residual = std::max(job.report.residual, residual);
+            absolute_error = std::hypot(absolute_error, residual / scale);
+            norm = std::hypot(norm, std::sqrt(sum_of_squares(expected.products(i) * scale) / 8) / scale);
         }
+        job.report.error = absolute_error == 0 ? 0 : absolute_error / norm;
         // The worst that rounding can do to a sum of this many terms.
         if (job.report.residual > static_cast<double>(a.columns + b.columns + 16) * unit_roundoff(coarsest)) {
             if (!job.options.force) {

@@ -1,6 +1,9 @@
 #include "algorithms/operand.hpp"
 
+#include "algorithms/scan.hpp"
+#include "tiles/adapters.hpp"
 #include "tiles/buffer.hpp"
+#include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -32,9 +35,22 @@ bool has_values(const Matrix& matrix, Triangle triangle) {
 Triangle opposite(Triangle triangle) {
     return triangle == Triangle::upper ? Triangle::lower : Triangle::upper;
 }
-const char* name(Triangle triangle) { return triangle == Triangle::upper ? "upper" : "lower"; }
+
+void require_real_diagonal(const std::string& label, Block columns, Index first) {
+    for (Index j = 0; j < columns.columns; ++j) {
+        const Complex value = entry(columns, first + j, j);
+        if (std::abs(value.imag()) > 1e-6 * std::abs(value.real())) {
+            fail<InputError>(
+                "--triangle means a Hermitian matrix, but diagonal entry {} of {} is not real. Save a "
+                "complex symmetric matrix whole",
+                first + j, label);
+        }
+    }
+}
 
 } // namespace
+
+const char* name(Triangle triangle) { return triangle == Triangle::upper ? "upper" : "lower"; }
 
 Triangle stored_triangle(Triangle named, Layout layout) {
     return layout == Layout::row_major ? opposite(named) : named;
@@ -50,16 +66,34 @@ void refuse_empty_triangle(const std::string& label, Triangle named, Layout layo
                      name(named), label, name(opposite(named)), name(layout));
 }
 
-void require_real_diagonal(const std::string& label, Block columns, Index first) {
-    for (Index j = 0; j < columns.columns; ++j) {
-        const Complex value = entry(columns, first + j, j);
-        if (std::abs(value.imag()) > 1e-6 * std::abs(value.real())) {
-            fail<InputError>(
-                "--triangle means a Hermitian matrix, but diagonal entry {} of {} is not real. Save a "
-                "complex symmetric matrix whole",
-                first + j, label);
+void make_diagonal_real(const std::string& label, Block columns, Index first) {
+    require_real_diagonal(label, columns, first);
+    for (Index j = 0; j < columns.columns && is_complex(columns.type); ++j) {
+        if (const Complex value = entry(columns, first + j, j); std::isfinite(value.imag())) {
+            set_entry(columns, first + j, j, value.real());
         }
     }
+}
+
+void require_finite_triangle(const Operand& operand, Block array, int threads) {
+    const Matrix& matrix = *operand.matrix;
+    require_real_diagonal(matrix.label, array, 0);
+    parallel_spans(threads, array.columns, array.column_bytes(), [&](Span some) {
+        for (Index j = some.begin; j < some.end; ++j) {
+            const Span rows =
+                rows_of(operand.filled == Triangle::upper ? Part::upper : Part::lower, array.rows, j);
+            const Complex shifted = entry(array, j, j) + shift_at(operand.shift, j);
+            const double limit = is_single(array.type) ? std::numeric_limits<float>::max()
+                                                       : std::numeric_limits<double>::max();
+            if (!std::isfinite(largest_in(array.rows_in(rows), j))) {
+                require_finite(matrix, array(rows, {j, j + 1}), j, rows.begin);
+            }
+            if (std::max(std::abs(shifted.real()), std::abs(shifted.imag())) > limit) {
+                fail<InputError>("the shift takes {} of {} beyond its type", matrix.position(j, j),
+                                 matrix.label);
+            }
+        }
+    });
 }
 
 void require_shift_fits(const Options& options, const MatrixInfo& matrix) {

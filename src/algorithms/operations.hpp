@@ -5,8 +5,11 @@
 
 namespace tileinv {
 
-/// If `destination` is the MemoryMatrix `a` itself, it is worked in place where it can be.
-Report invert(Job& job, const Matrix& a, const Destination& destination);
+/// If `destination` is the MemoryMatrix `a` itself, it is worked in place where it can be. It then needs no
+/// backup if it is a copy of `original`.
+Report invert(Job& job, const Matrix& a, const Destination& destination, const Matrix* original = nullptr);
+/// As a job of its own, for another that needs the inverse's verdict. That one must have ended its turn.
+Report invert_aside(Options options, const Matrix& a, Matrix& sink);
 
 /// These two may be shared among ranks.
 Report invert_file(Job& job, const std::string& a, const std::string& x);
@@ -17,7 +20,7 @@ Report invert_columns(Job& job, Scalar type, Index n, const SupplyColumns<void>&
 Report solve(Job& job, Matrix& a, Matrix& b, const Destination& x);
 Report multiply(Job& job, Matrix& a, Matrix& b, const Destination& c);
 
-Report verify(Job& job, const Matrix& a, const Matrix& x);
+Report verify(const Options& options, const Matrix& a, const Matrix& x);
 
 /// The members of a stack lie side by side.
 Report invert_stack(Job& job, const Matrix& stack, const Destination& destination);

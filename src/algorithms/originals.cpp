@@ -58,7 +58,7 @@ void Originals::restage(Index columns, const fs::path& folder) {
 
 void Originals::complete(int operand, Block columns, Index first) const {
     if (operands_[operand].filled) {
-        require_real_diagonal(source(operand).label, columns, first);
+        make_diagonal_real(source(operand).label, columns, first);
     }
     add_shift(columns, first, operands_[operand].shift);
 }

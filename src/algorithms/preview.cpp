@@ -61,9 +61,7 @@ std::optional<Scaling> preview(Block a, Scan::Kind kind, int threads) {
 
 bool agrees_with(const Scaling& previewed, const Scaling& scanned) {
     const auto is_near = [](std::span<const double> guessed, std::span<const double> found) {
-        std::vector<double> ratios{1};
-        std::ranges::transform(guessed, found, std::back_inserter(ratios), std::divides());
-        return spread_of(ratios) <= even_spread;
+        return spread_between(guessed, found) <= even_spread;
     };
     return is_near(previewed.rows, scanned.rows) && is_near(previewed.columns, scanned.columns);
 }

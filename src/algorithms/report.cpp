@@ -32,34 +32,35 @@ std::string with_resources(Json json, const Resources& resources) {
 std::string to_json(const Report& report) {
     const Seconds& seconds = report.seconds;
     const Complex sign = report.determinant_sign;
-    return with_resources(
-        {{"n", report.n},
-         {"count", report.count},
-         {"dtype", name(report.type)},
-         {"axis_order", name(report.layout)},
-         {"structure", name(report.structure)},
-         {"check_passed", report.passed},
-         {"residual", report.residual},
-         {"condition", report.condition},
-         {"log_abs_determinant", report.log_abs_determinant},
-         {"determinant_sign",
-          is_complex(report.type) ? Json::array({sign.real(), sign.imag()}) : Json(sign.real())},
-         {"warnings", report.warnings},
-         {"notices", report.notices},
-         {"seconds",
-          {{"total", seconds.total},
-           {"start", seconds.start},
-           {"scan", seconds.scan},
-           {"compute", seconds.compute},
-           {"finish", seconds.finish}}},
-         {"tflops", report.tflops},
-         {"resumed_fraction", report.resumed_fraction},
-         {"int8_fraction", report.int8_fraction},
-         {"skipped_fraction", report.skipped_fraction},
-         {"native_fraction", report.native_fraction},
-         {"moduli", report.moduli},
-         {"peak_resident_bytes", peak_resident_memory()}},
-        report);
+    return with_resources({{"n", report.n},
+                           {"count", report.count},
+                           {"dtype", name(report.type)},
+                           {"axis_order", name(report.layout)},
+                           {"structure", name(report.structure)},
+                           {"check_passed", report.passed},
+                           {"residual", report.residual},
+                           {"error", report.error},
+                           {"condition", report.condition},
+                           {"log_abs_determinant", report.log_abs_determinant},
+                           {"determinant_sign", is_complex(report.type) && !std::isnan(sign.real())
+                                                    ? Json::array({sign.real(), sign.imag()})
+                                                    : Json(sign.real())},
+                           {"warnings", report.warnings},
+                           {"notices", report.notices},
+                           {"seconds",
+                            {{"total", seconds.total},
+                             {"start", seconds.start},
+                             {"scan", seconds.scan},
+                             {"compute", seconds.compute},
+                             {"finish", seconds.finish}}},
+                           {"tflops", report.tflops},
+                           {"resumed_fraction", report.resumed_fraction},
+                           {"int8_fraction", report.int8_fraction},
+                           {"skipped_fraction", report.skipped_fraction},
+                           {"native_fraction", report.native_fraction},
+                           {"moduli", report.moduli},
+                           {"peak_resident_bytes", peak_resident_memory()}},
+                          report);
 }
 
 std::string to_json(const Forecast& forecast) {

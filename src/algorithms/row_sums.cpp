@@ -62,6 +62,7 @@ TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, 
                     magnitude = 0.679 * magnitude + 0.679 * other + 0.281 * std::abs(magnitude - other);
                 }
                 sums[8] += magnitude;
+                magnitude *= own[j].largest_weight;
                 sums[9] = sums[9] > magnitude ? sums[9] : magnitude;
             }
 #pragma GCC unroll 10

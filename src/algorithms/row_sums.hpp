@@ -26,8 +26,9 @@ public:
     struct Column {
         double weight;
         ProbeRow probes;
-        Index displacement = 0; ///< its values lie this many columns after its place in the block
-        Index ahead = 0;        ///< and those that are prefetched meanwhile, this many
+        double largest_weight = 1; ///< a further one, for the largest magnitudes
+        Index displacement = 0;    ///< its values lie this many columns after its place in the block
+        Index ahead = 0;           ///< and those that are prefetched meanwhile, this many
     };
 
     using Columns = std::function<Column(Index)>;

@@ -39,7 +39,7 @@ Run::Run(Job& job, Workload workload, const std::vector<Operand>& operands, cons
 
 Run::~Run() {
     if (checkpoints_) {
-        delivery_.keep_partial(checkpoints_->has_work());
+        delivery_.keep_partial(checkpoints_->has_work() || checkpoints_->spares_another());
     }
 }
 
@@ -50,7 +50,7 @@ Workload Run::completed(Workload workload, const std::vector<Operand>& operands)
     // An earlier run's partial output is of use as long as its store is there.
     const fs::path store = delivery_.has_file() ? delivery_.store_path(0, job_.ranks.rank) : "";
     const bool has_store =
-        !store.empty() && job_.ranks.reduced(Reduction::max, Index{fs::exists(store) ? 1 : 0}) != 0;
+        !store.empty() && job_.ranks.reduced(Reduction::max, std::ssize(Checkpoints::stores_at(store))) != 0;
     delivery_.keep_partial(has_store);
     workload.checkpoint = job_.options.checkpoint || has_store;
     return workload;
@@ -72,7 +72,8 @@ void Run::find_checkpoint() {
             fmt::format("{} {} {} {} {} {}", name(options.structure), options.tile_width.value_or(0),
                         name(delivery_.matrix().type), name(delivery_.matrix().layout),
                         allotment_.workload().shape.operands.size(), job_.ranks.count);
-        const std::uint64_t hash = checksum(std::as_bytes(std::span(choices)), originals_.hash());
+        const std::uint64_t hash =
+            checksum(std::as_bytes(std::span(choices)), originals_.hash() + fresh_starts_);
         checkpoints_.emplace(job_, delivery_.store_path(hash, job_.ranks.rank), hash, factors_.pivots);
     }
 }
@@ -156,10 +157,14 @@ void Run::compute(const Workload& workload, Structure structure, ResultCheck che
 void Run::go_from(Checkpoint from) {
     job_.ranks.together([&] { allotment_.site().open_gpus(allotment_.placement().gpus); });
     factors_.forget_places();
+    sorter_ = {};
     check_.start();
     const Span results = sweeps_.back().tiles(tiling());
     if (from.sweep + 1 == std::ssize(sweeps_)) {
-        from.position = std::clamp(from.position, results.begin, results.end);
+        // A result is judged before it is narrowed, so narrow tiles that are already out cannot be judged.
+        const bool narrows = is_single(delivery_.matrix().type) && !is_single(tiling().type()) &&
+                             !allotment_.workload().shape.product;
+        from.position = narrows ? results.begin : std::clamp(from.position, results.begin, results.end);
         reread_output({results.begin, from.position}, true);
     }
     const Bindings bindings{allotment_.site(), *this, job_.ranks};
@@ -318,18 +323,23 @@ void Run::publish() {
     }
     delivery_.publish();
     discard_work();
+    // The output exists, so no other job's work towards it is of use. Such a job may have had more ranks.
+    if (checkpoints_ && delivery_.has_file()) {
+        for (int rank = job_.ranks.rank; Checkpoints::remove_stores_at(delivery_.store_path(0, rank));
+             rank += job_.ranks.count) {
+        }
+    }
+}
+
+void Run::start_afresh() {
+    discard_work();
+    checkpoints_.reset();
+    ++fresh_starts_;
 }
 
 void Run::discard_work() {
-    if (!checkpoints_) {
-        return;
-    }
-    checkpoints_->discard();
-    // An earlier try may have had more ranks.
-    std::error_code ignored;
-    for (int rank = job_.ranks.count; delivery_.has_file() && job_.ranks.rank == 0 &&
-                                      fs::remove(delivery_.store_path(0, rank), ignored);) {
-        ++rank;
+    if (checkpoints_) {
+        checkpoints_->discard();
     }
 }
 

@@ -2,9 +2,9 @@
 
 #include "algorithms/allotment.hpp"
 #include "algorithms/checkpoints.hpp"
+#include "algorithms/figures.hpp"
 #include "algorithms/originals.hpp"
 #include "algorithms/sweeps.hpp"
-#include "algorithms/verdict.hpp"
 #include "tiles/permutation.hpp"
 
 namespace tileinv {
@@ -41,6 +41,8 @@ public:
     bool can_scan_late(const Workload& workload);
     /// `workload` may differ from the first in its structure.
     void compute(const Workload& workload, Structure structure, ResultCheck check, LateScan late_scan = {});
+    /// Before computing again with other scales, under which stored tiles mean nothing.
+    void start_afresh();
     /// After the verdict.
     void publish();
     /// After a verdict that a rerun would repeat.
@@ -73,6 +75,7 @@ private:
     Originals originals_;
     Allotment allotment_;
     bool hashes_ = false;
+    int fresh_starts_ = 0;
     std::optional<Checkpoints> checkpoints_;
     Sweeps sweeps_;
     ResultCheck check_;

@@ -18,6 +18,20 @@ inline double spread_of(std::span<const double> scales) {
     return most / least;
 }
 
+/// Likewise for the ratios of two lists of scales.
+inline double spread_between(std::span<const double> these, std::span<const double> those) {
+    std::vector<double> ratios(these.size());
+    std::ranges::transform(these, those, ratios.begin(), std::divides());
+    return spread_of(ratios);
+}
+
+/// Column scales to take in place of those from the columns' largest entries. The rows' follow from them.
+struct ScaleHint {
+    std::vector<double> columns;
+    /// Shrinks rows at random, by up to 8. That breaks the rare orders of pivots under which entries grow.
+    bool jitters_rows = false;
+};
+
 /// The sweeps factor R A C, for diagonal matrices of powers of two.
 struct Scaling {
     std::vector<double> rows;

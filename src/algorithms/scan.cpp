@@ -4,6 +4,7 @@
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
+#include <atomic>
 #include <bit>
 #include <thread>
 
@@ -13,39 +14,9 @@ namespace {
 
 constexpr Index fewest_shared_rows = 64;
 
-/// Σ keyᵢ hash(aᵢ). Times the column's key, it is the same for an entry and its mirror image.
-template <class T>
-TILEINV_VECTORIZED std::uint64_t keyed_hash(const Real<T>* values, const std::uint64_t* keys, Span rows,
-                                            Real<T> imaginary_sign) {
-    const auto hash = [](Real<T> value) {
-        const auto bits = static_cast<std::uint64_t>(std::bit_cast<Bits<Real<T>>>(value + 0)); // -0 becomes 0
-        return bits ^ (bits >> 32);
-    };
-    std::uint64_t sum = 0;
-    for (Index i = rows.begin; i < rows.end; ++i) {
-        if constexpr (is_complex_v<T>) {
-            sum += keys[i] * (hash(values[2 * i]) + mix(0) * hash(imaginary_sign * values[2 * i + 1]));
-        } else {
-            sum += keys[i] * hash(values[i]);
-        }
-    }
-    return sum;
-}
-
 } // namespace
 
-bool may_be_definite(Block diagonal_block) {
-    for (Index j = 0; j < diagonal_block.columns; ++j) {
-        const Complex value = entry(diagonal_block, j, j);
-        if (!(value.real() > 0) || value.imag() != 0 ||
-            (j > 0 && entry(diagonal_block, j - 1, j) != std::conj(entry(diagonal_block, j, j - 1)))) {
-            return false;
-        }
-    }
-    return true;
-}
-
-void require_finite(const Matrix& matrix, Block columns, Index first) {
+void require_finite(const Matrix& matrix, Block columns, Index first, Index first_row) {
     for (Index j = 0; j < columns.columns; ++j) {
         for (Index i = 0; i < columns.rows; ++i) {
             const Complex value = entry(columns, i, j);
@@ -59,7 +30,8 @@ void require_finite(const Matrix& matrix, Block columns, Index first) {
                 : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
                 : narrowed ? "Inf, or a value too large for single precision,"
                            : "Inf";
-            fail<InputError>("{} holds {} at {}", matrix.label, what, matrix.position(i, first + j));
+            fail<InputError>("{} holds {} at {}", matrix.label, what,
+                             matrix.position(first_row + i, first + j));
         }
     }
 }
@@ -79,28 +51,14 @@ void require_no_underflow(const Matrix& matrix, Block columns, Index first) {
     }
 }
 
-Scan::Scan(const Matrix& matrix, Kind kind)
-    : column_scales(matrix.columns), matrix_(matrix), kind_(kind), sums_(matrix.rows),
-      keys_(kind == Kind::maybe_definite ? matrix.rows : 0), zero_column_(matrix.columns) {
-    for (Index i = 0; i < std::ssize(keys_); ++i) {
-        keys_[i] = mix(i) | 1;
-    }
-}
-
-std::uint64_t Scan::asymmetry_of(Block columns, Index first, Span rows) const {
-    std::uint64_t sum = 0;
-    dispatch(columns.type, [&]<class T>(T) {
-        for (Index own = first; own < first + columns.columns; ++own) {
-            const auto* values = columns.column<Real<T>>(own - first);
-            sum +=
-                keys_[own] * (keyed_hash<T>(values, keys_.data(), rows.within({own + 1, columns.rows}), 1) -
-                              keyed_hash<T>(values, keys_.data(), rows.within({0, own}), -1));
-        }
-    });
-    return sum;
-}
+Scan::Scan(const Matrix& matrix, Kind kind, ScaleHint hint)
+    : column_scales(matrix.columns), matrix_(matrix), kind_(kind), hint_(std::move(hint)), sums_(matrix.rows),
+      zero_column_(matrix.columns) {}
 
 double Scan::scale_of(Block columns, Index first, Index j, double largest) const {
+    if (!hint_.columns.empty()) {
+        return hint_.columns[first + j];
+    }
     return kind_ == Kind::general ? scale_for(largest) : definite_scale(entry(columns, first + j, j));
 }
 
@@ -131,9 +89,6 @@ void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> l
                 found[sharer * columns.columns + j] = std::bit_cast<std::int64_t>(largest_in(own, j));
             }
             ++measured;
-            if (kind_ == Kind::maybe_definite) {
-                asymmetry_ += asymmetry_of(columns.columns_in(some), first + begin, rows);
-            }
             // A std::barrier would sleep, and a virtual core can take longer to wake than a step does.
             while (measured < sharers * (begin / step + 1)) {
                 std::this_thread::yield();
@@ -142,7 +97,7 @@ void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> l
                 const Span few{j, std::min(j + columns_at_once, some.end)};
                 std::array<RowSums::Column, columns_at_once> weights{};
                 for (Index k = few.begin; k < few.end; ++k) {
-                    weights.at(k - j) = {scale_of(columns, first, k, largest(k)), probe_row(first + k), 0,
+                    weights.at(k - j) = {scale_of(columns, first, k, largest(k)), probe_row(first + k), 1, 0,
                                          step};
                 }
                 sums.add_part(own.columns_in(few), rows.begin, columns.type, weights.data());
@@ -177,6 +132,7 @@ bool Scan::add(Block columns, Index first, int threads) {
         column_scales[first + j] = scale_of(columns, first, j, magnitude);
     }
     locality_.add(columns, first, threads);
+    pattern_.add(columns, first, threads);
     return true;
 }
 
@@ -184,12 +140,13 @@ void Scan::finish(Ranks& ranks) {
     sums_.combine(ranks);
     locality_.combine(ranks);
     ranks.reduce(Ranks::Reduction::max, column_scales);
-    asymmetry_ = ranks.reduced(Ranks::Reduction::sum, static_cast<Index>(asymmetry_.load()));
+    pattern_.combine(ranks);
     zero_column_ = ranks.reduced(Ranks::Reduction::min, zero_column_);
     complex_ = ranks.reduced(Ranks::Reduction::max, Index{complex_ ? 1 : 0}) != 0;
     row_scales.resize(matrix_.rows);
     for (Index i = 0; i < matrix_.rows; ++i) {
         row_scales[i] = kind_ == Kind::general ? scale_for(sums_.largest_magnitude(i)) : column_scales[i];
+        row_scales[i] /= hint_.jitters_rows ? static_cast<double>(1 << mix(i) % 4) : 1;
     }
 }
 
@@ -231,10 +188,11 @@ double Scan::relative_asymmetry() const {
     const auto value = [&](const ProbeRow& row, Index p) {
         return complex_ ? Complex(row[2 * p], row[2 * p + 1]) : Complex(row[p]);
     };
+    const double unit = kind_ == Kind::general ? 1 / std::ranges::max(column_scales) : 1;
     std::array<std::array<Complex, 8>, 8> gram{};
     for (Index i = 0; i < matrix_.rows; ++i) {
         const ProbeRow left = probe_row(i);
-        const ProbeRow right = products(i);
+        const ProbeRow right = sums_.products(i) * (column_scales[i] * unit);
         for (int p = 0; p < count * count; ++p) {
             gram[p / count][p % count] += std::conj(value(left, p / count)) * value(right, p % count);
         }

@@ -1,21 +1,18 @@
 #pragma once
 
 #include "algorithms/locality.hpp"
+#include "algorithms/pattern.hpp"
 #include "algorithms/row_sums.hpp"
 #include "algorithms/scaling.hpp"
 #include "tiles/matrix.hpp"
 
-#include <atomic>
-
 namespace tileinv {
 
-/// Looks only at the diagonal and its neighbours, which is enough to tell most general matrices.
-bool may_be_definite(Block diagonal_block);
 /// For the row and the column of a diagonal entry.
 inline double definite_scale(Complex diagonal) { return scale_for(std::sqrt(std::abs(diagonal))); }
 
-/// Throws an InputError for the first entry of these whole columns that is not finite. It is slow.
-void require_finite(const Matrix& matrix, Block columns, Index first);
+/// Throws an InputError for the first entry of these columns that is not finite. It is slow.
+void require_finite(const Matrix& matrix, Block columns, Index first, Index first_row = 0);
 /// Likewise for a column that single precision leaves as zeros or subnormals, though it is stored larger.
 void require_no_underflow(const Matrix& matrix, Block columns, Index first);
 
@@ -29,7 +26,7 @@ public:
         definite        ///< likewise, but goes on to the end
     };
 
-    Scan(const Matrix& matrix, Kind kind);
+    Scan(const Matrix& matrix, Kind kind, ScaleHint hint = {});
 
     /// Takes whole columns, from column `first` on. Returns false if it gives up.
     bool add(Block columns, Index first, int threads);
@@ -45,23 +42,23 @@ public:
     double norm() const;
     /// A row or column that is all zero, in the user's terms, or nothing.
     std::string zero_line() const;
-    bool is_exactly_symmetric() const { return asymmetry_ == 0; }
-    /// An estimate of ‖A - Aᴴ‖ / ‖A‖ for the scaled matrix.
+    bool jitters_rows() const { return hint_.jitters_rows; }
+    const Pattern& pattern() const { return pattern_; }
+    /// An estimate of ‖A - Aᴴ‖ / ‖A‖ for C A C.
     double relative_asymmetry() const;
     Scaling scaling() const;
 
 private:
     void add_to(RowSums& sums, Block columns, Index first, std::span<double> largest_found, int threads);
-    std::uint64_t asymmetry_of(Block columns, Index first, Span rows) const;
     double scale_of(Block columns, Index first, Index j, double largest) const;
 
     const Matrix& matrix_;
     Kind kind_;
+    ScaleHint hint_;
     bool complex_ = false;
     RowSums sums_;
     Locality locality_;
-    std::vector<std::uint64_t> keys_;
-    std::atomic<std::uint64_t> asymmetry_ = 0;
+    Pattern pattern_;
     Index zero_column_;
 };
 

@@ -1,6 +1,8 @@
+#include "algorithms/member_check.hpp"
 #include "algorithms/member_outcomes.hpp"
 #include "algorithms/operand.hpp"
 #include "algorithms/operations.hpp"
+#include "algorithms/rescaling.hpp"
 #include "algorithms/verdict.hpp"
 #include "codelets/cpu_blas.hpp"
 #include "codelets/member.hpp"
@@ -50,21 +52,23 @@ public:
         });
         invert(buffer.block());
         parallel_spans(threads, members.size(), member_bytes(), [&](Span own) {
-            MemberFigures worst;
-            std::vector<Index> failed;
+            Figures worst;
+            std::vector<Index> doubtful;
             for (Index j = own.begin; j < own.end; ++j) {
-                const MemberFigures figures =
-                    good[j] != 0 ? check_.finish(member(j), notes_of(j), results_.type) : MemberFigures{};
-                if (good[j] != 0 && figures.residual < largest_residual &&
-                    figures.condition < largest_condition) {
-                    worst = {std::max(worst.residual, figures.residual),
-                             std::max(worst.condition, figures.condition)};
+                if (good[j] == 0) {
+                    continue;
+                }
+                if (const auto figures = figures_beyond_doubt(member(j), notes_of(j))) {
+                    worst = {std::max(worst.residual, figures->residual),
+                             std::max(worst.error, figures->error),
+                             std::max(worst.condition, figures->condition)};
                 } else {
-                    failed.push_back(members.begin + j);
-                    good[j] = static_cast<char>(give_up(member(j)));
+                    doubtful.push_back(members.begin + j);
+                    good[j] = 0;
                 }
             }
-            outcomes.add(worst, failed);
+            outcomes.add(worst);
+            outcomes.add_doubtful(doubtful);
         });
         for (auto first = good.begin(); (first = std::find(first, good.end(), 1)) != good.end();) {
             const auto last = std::find(first, good.end(), 0);
@@ -74,39 +78,77 @@ public:
         }
     }
 
-    /// A member that is large enough for the whole machine.
+    /// Refuses bad input before any member is overwritten.
+    void screen(const BatchMatrix& batch) {
+        const bool narrows = is_single(type_) && !is_single(batch.type);
+        if (!job_.options.triangle && !narrows && batch.is_finite(job_.threads)) {
+            return;
+        }
+        parallel_spans(n_ > largest_batched ? 1 : job_.threads, job_.report.count, member_bytes(),
+                       [&](Span own) {
+                           const Buffer member(n_, n_, type_);
+                           std::vector<double> notes(check_.note_length());
+                           for (Index index = own.begin; index < own.end; ++index) {
+                               batch.read(0, index * n_, member.block(), 1);
+                               prepare(index, member.block(), notes.data());
+                           }
+                       });
+        outcomes.require_good_input();
+    }
+
+    /// As a single matrix, with the whole machine and the verdict that it would get.
     void process_alone(Index index) {
-        const Buffer buffer(n_, n_, stack_.type == results_.type ? stack_.type : type_);
+        const Buffer buffer(n_, n_, stack_.type);
+        const Buffer result = stack_.type == results_.type ? buffer : Buffer(n_, n_, results_.type);
         MemoryMatrix member(buffer.block(), stack_.layout);
+        MemoryMatrix inverse(result.block(), stack_.layout);
         member.label = label_of(index);
         stack_.read(0, index * n_, buffer.block(), job_.threads);
         Options options = job_.options;
         options.trace.clear();
         options.force = false;
         options.progress = {};
+        options.notice = {};
+        options.gpus = n_ > largest_batched ? options.gpus : 0;
         try {
             Job own(options);
-            const Report report = invert(own, member, {.matrix = &member, .after_verdict = true});
-            outcomes.add({report.residual, report.condition}, {});
-            static_cast<Resources&>(job_.report) = report;
-        } catch (const SingularError&) {
-            outcomes.add({}, std::array{index});
-            if (!give_up(buffer.block())) {
+            const Report report = invert(
+                own, member,
+                {.matrix = result.data() == buffer.data() ? &member : &inverse, .after_verdict = true});
+            outcomes.add(report);
+            if (n_ > largest_batched) {
+                static_cast<Resources&>(job_.report) = report;
+            }
+        } catch (const SingularError& error) {
+            outcomes.fail_member(index, error);
+            if (!job_.options.force) {
                 return;
             }
+            dispatch(results_.type, [&]<class T>(T) {
+                std::fill_n(result.block().column<T>(0), n_ * n_, convert<T>(Complex(NAN, NAN)));
+            });
         }
-        results_.write(0, index * n_, buffer.block(), job_.threads);
+        results_.write(0, index * n_, result.block(), job_.threads);
     }
 
 private:
     std::string label_of(Index index) const { return fmt::format("member {} of {}", index, stack_.label); }
 
-    /// Returns whether the member is still to be written.
-    bool give_up(Block member) const {
-        dispatch(member.type, [&]<class T>(T) {
-            std::fill_n(member.column<T>(0), n_ * n_, convert<T>(Complex(NAN, NAN)));
-        });
-        return job_.options.force;
+    /// Nothing if a single matrix with these figures might be tried again, warned of or refused.
+    std::optional<Figures> figures_beyond_doubt(Block inverse, const double* notes) const {
+        Figures figures = check_.finish(inverse, notes);
+        Narrowing narrowing(type_, results_.type);
+        narrowing.add(inverse, 1);
+        const bool may_have_grown =
+            figures.residual > 100 * static_cast<double>(n_) * unit_roundoff(type_) * figures.condition;
+        if (may_gain_by_rescaling(figures, n_, type_) || may_have_grown ||
+            figures.residual > largest_error / 100 ||
+            is_singular_as_stored(figures.inverse_norm, stack_.type) || narrowing.overflows() ||
+            narrowing.underflows()) {
+            return std::nullopt;
+        }
+        figures.error += narrowing.roundoff();
+        return figures;
     }
 
     bool prepare(Index index, Block member, double* notes) {
@@ -116,7 +158,7 @@ private:
                 if (is_the_empty_triangle(MemoryMatrix(member), stored)) {
                     refuse_empty_triangle(label_of(index), *named, stack_.layout);
                 }
-                require_real_diagonal(label_of(index), member, 0);
+                make_diagonal_real(label_of(index), member, 0);
                 mirror(member, stored);
             }
             add_shift(member, 0, job_.options.shift);
@@ -245,6 +287,9 @@ Report invert_stack(Job& job, const Matrix& matrix, const Destination& destinati
     job.book(&Seconds::start);
 
     Stack stack(job, matrix, *destination.matrix, type);
+    if (const auto* batch = dynamic_cast<const BatchMatrix*>(&matrix)) {
+        stack.screen(*batch);
+    }
     const double flops = product_flops(n, n, matrix.columns) * flop_weight(type);
     const std::shared_ptr<Engine> engine = Engine::shared();
     if (n > largest_batched) {
@@ -261,6 +306,11 @@ Report invert_stack(Job& job, const Matrix& matrix, const Destination& destinati
         const Accelerators gpus = wanted ? engine->accelerators() : Accelerators{};
         require_gpus(options, std::ssize(gpus));
         gpus.empty() ? invert_on_cpus(job, stack, matrix) : invert_on_gpu(job, stack, matrix, *gpus[0], type);
+    }
+    stack.outcomes.require_good_input();
+    for (const Index index : stack.outcomes.take_doubtful()) {
+        job.progress("compute", 1);
+        stack.process_alone(index);
     }
     job.book(&Seconds::compute);
     stack.outcomes.conclude(matrix);

@@ -10,16 +10,16 @@ namespace {
 
 const char* wider(Scalar type) { return name(scalar_with(is_complex(type), false)); }
 
-std::string likely_cause(const Subject& subject, const Report& report, bool grew) {
+std::string likely_cause(const Subject& subject, const Figures& figures, bool grew) {
     if (grew) {
         return "pivot growth, which defeats partial pivoting on this matrix. Try its transpose, or reorder "
                "its columns";
     }
+    if (figures.residual < quiet_error) {
+        return "that the result is far more sensitive in the matrix's own units than after scaling";
+    }
     if (is_single(subject.arithmetic)) {
         return "that the matrix is singular or nearly so in single precision. Use --precision double";
-    }
-    if (is_single(report.type)) {
-        return fmt::format("the narrow output type. Ask for {} (--output-type)", wider(report.type));
     }
     return "a nearly singular matrix. --shift regularises it";
 }
@@ -42,45 +42,81 @@ void refuse_too_large(Scalar arithmetic, Scalar output) {
                         is_single(arithmetic) ? "--precision double" : "--output-type");
 }
 
-void judge(const Subject& subject, std::span<const Complex> pivots, bool force, Report& report) {
-    if (report.residual < quiet_residual && report.condition < largest_condition) {
-        return;
-    }
+namespace {
+
+void refuse_failed(const Subject& subject, const Figures& figures, std::span<const Complex> pivots,
+                   Scalar output) {
     // The scaled matrix's entries are at most 1.
     const double roundoff = unit_roundoff(subject.arithmetic);
     const bool vanished =
         std::ranges::any_of(pivots, [&](Complex pivot) { return std::abs(pivot) < 100 * roundoff; });
     const bool grew = std::ranges::any_of(pivots, [](Complex pivot) { return std::abs(pivot) > 1e8; });
-    const bool finite = std::isfinite(report.residual) && std::isfinite(report.condition);
-    if (!finite && !grew) {
+    if (!figures.finite() && !grew) {
         vanished ? refuse_singular(subject, "a pivot is zero to rounding")
-                 : refuse_too_large(subject.arithmetic, report.type);
+                 : refuse_too_large(subject.arithmetic, output);
     }
-    try {
-        if (report.condition >= largest_condition && !grew) {
-            refuse_singular(subject,
-                            fmt::format("its condition number is {:.1e} after scaling", report.condition));
-        }
-        if (!(report.residual < largest_residual)) {
-            fail<SingularError>(
-                "the result failed its check, with a residual of {:.1e}. The likely cause is {}.",
-                report.residual, likely_cause(subject, report, grew));
-        }
-    } catch (const SingularError& error) {
-        if (!force || !finite) {
-            throw;
-        }
-        report.passed = false;
-        report.warnings.push_back(fmt::format("written only by force: {}", error.what()));
-        return;
+    if (figures.condition >= largest_condition && !grew) {
+        refuse_singular(subject,
+                        fmt::format("its condition number is {:.1e} after scaling", figures.condition));
     }
-    report.warnings.push_back(digits_warning(report.residual));
+    fail<SingularError>("the result failed its check, with a residual of {:.1e} and an error of up to "
+                        "{:.1e}. The likely cause is {}.",
+                        figures.residual, figures.error, likely_cause(subject, figures, grew));
 }
 
-std::string digits_warning(double residual) {
-    const double digits = std::floor(-std::log10(residual));
-    return fmt::format("only about {:.0f} {}: its residual is {:.1e}", digits,
-                       digits == 1 ? "digit of the result holds" : "digits of the result hold", residual);
+} // namespace
+
+void judge(const Subject& subject, const Figures& figures, std::span<const Complex> pivots, bool force,
+           Report& report) {
+    report.residual = figures.residual;
+    report.error = figures.error;
+    report.condition = figures.condition;
+    if (!figures.passes()) {
+        try {
+            refuse_failed(subject, figures, pivots, report.type);
+        } catch (const SingularError& error) {
+            if (!force || !figures.finite()) {
+                throw;
+            }
+            report.passed = false;
+            report.warnings.push_back(fmt::format("written only by force: {}", error.what()));
+            return;
+        }
+    }
+    if (figures.error >= quiet_error) {
+        report.warnings.push_back(digits_warning(figures.error));
+    }
+    if (is_singular_as_stored(figures.inverse_norm, subject.matrix.type)) {
+        report.warnings.push_back(stored_precision_warning(subject.matrix.label, subject.matrix.type));
+    }
+}
+
+void judge(const Narrowing& narrowing, Report& report) {
+    if (narrowing.overflows()) {
+        refuse_too_large(Scalar::float64, report.type);
+    }
+    if (narrowing.underflows()) {
+        fail<SingularError>("part of the result is too small for {}: ask for {} (--output-type)",
+                            name(report.type), wider(report.type));
+    }
+    report.error += narrowing.roundoff();
+}
+
+std::string digits_warning(double error) {
+    const double digits = std::floor(-std::log10(error));
+    return fmt::format("the check vouches for only {:.0f} {} of the result: its error is at most about "
+                       "{:.1e} of its norm, and often far less",
+                       digits, digits == 1 ? "digit" : "digits", error);
+}
+
+bool is_singular_as_stored(double inverse_norm, Scalar stored) {
+    return is_single(stored) && inverse_norm * unit_roundoff(stored) >= 0.02;
+}
+
+std::string stored_precision_warning(const std::string& label, Scalar stored) {
+    return fmt::format("{} is singular, or nearly so, to the precision of its own type, {}: the result "
+                       "depends on how its entries were rounded",
+                       label, name(stored));
 }
 
 void add_determinant(const Pivots& pivots, const Scaling& scaling, Report& report) {
@@ -96,31 +132,6 @@ void add_determinant(const Pivots& pivots, const Scaling& scaling, Report& repor
     }
     report.log_abs_determinant = logarithm - static_cast<double>(exponent) * std::numbers::ln2;
     report.determinant_sign = sign / std::abs(sign);
-}
-
-// The scaled inverse is C⁻¹ X R⁻¹.
-void InverseCheck::add(const ResultColumns& columns, Scalar seen_as, int threads) {
-    sums_.add(
-        columns.block, seen_as,
-        [&](Index j) {
-            const Index column = columns.place(j);
-            return RowSums::Column{1 / scan_.row_scales[column], scan_.products(column),
-                                   columns.displacement(j)};
-        },
-        threads);
-}
-
-void InverseCheck::finish(Ranks& ranks, Report& report) {
-    sums_.combine(ranks);
-    double squares = 0;
-    double norm = 0;
-    for (Index i = 0; i < std::ssize(scan_.column_scales); ++i) {
-        const double scale = 1 / scan_.column_scales[i];
-        squares += squared_distance(sums_.products(i) * scale, probe_row(i));
-        norm = std::max(norm, sums_.magnitude_sum(i) * scale);
-    }
-    report.residual = std::sqrt(squares / 8);
-    report.condition = norm * scan_.norm();
 }
 
 } // namespace tileinv

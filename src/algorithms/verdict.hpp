@@ -1,14 +1,10 @@
 // From a result's figures to its fate. docs/accuracy.md has the table.
 #pragma once
 
-#include "algorithms/scan.hpp"
+#include "algorithms/figures.hpp"
 #include "codelets/codelet.hpp"
 
 namespace tileinv {
-
-constexpr double largest_condition = 0.1 / unit_roundoff(Scalar::float64);
-constexpr double largest_residual = 0.1;
-constexpr double quiet_residual = 1e-6;
 
 constexpr const char* singular_covariance_advice = "A covariance matrix is singular if it has fewer samples "
                                                    "than variables, duplicate or collinear variables, or "
@@ -23,38 +19,22 @@ struct Subject {
 
 [[noreturn]] void refuse_singular(const Subject& subject, const std::string& evidence);
 
-/// Throws a SingularError, or adds warnings, by the report's residual and condition. `pivots` are those of
+/// Puts the figures in the report, and throws a SingularError or adds warnings by them. `pivots` are those of
 /// the scaled matrix, if it was factored here.
-void judge(const Subject& subject, std::span<const Complex> pivots, bool force, Report& report);
+void judge(const Subject& subject, const Figures& figures, std::span<const Complex> pivots, bool force,
+           Report& report);
+/// Likewise for rounding a result that has passed to the report's type.
+void judge(const Narrowing& narrowing, Report& report);
 
-std::string digits_warning(double residual);
+std::string digits_warning(double error);
+/// Whether rounding a matrix's entries to their own type could have made it singular.
+bool is_singular_as_stored(double inverse_norm, Scalar stored);
+std::string stored_precision_warning(const std::string& label, Scalar stored);
 
 /// For a result with entries that are not finite.
 [[noreturn]] void refuse_too_large(Scalar arithmetic, Scalar output);
 
 /// Fills in the determinant of the matrix as it was given.
 void add_determinant(const Pivots& pivots, const Scaling& scaling, Report& report);
-
-/// Some finished columns of a result.
-struct ResultColumns {
-    Block block;
-    /// The column of the result that column j is.
-    std::function<Index(Index j)> place;
-    /// See RowSums::Column.
-    std::function<Index(Index j)> displacement = [](Index) { return 0; };
-};
-
-/// The residual ‖X A - I‖ and the norm of X for the scaled matrices, from X's columns as they come.
-class InverseCheck {
-public:
-    explicit InverseCheck(const Scan& scan) : scan_(scan), sums_(scan.rows()) {}
-
-    void add(const ResultColumns& columns, Scalar seen_as, int threads);
-    void finish(Ranks& ranks, Report& report);
-
-private:
-    const Scan& scan_;
-    RowSums sums_;
-};
 
 } // namespace tileinv

@@ -1,6 +1,8 @@
 #include "algorithms/operations.hpp"
 #include "algorithms/originals.hpp"
 #include "algorithms/verdict.hpp"
+#include "io/convention.hpp"
+#include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -38,7 +40,58 @@ double other_residual(Job& job, Originals& originals, const Scan& scan) {
     return std::sqrt(squares / 8);
 }
 
-void measure(Job& job, const Matrix& a, const Matrix& x, Scalar type) {
+/// Keeps each column of a matrix as its products with the probes. A column may be written again.
+class Sketch : public Matrix {
+public:
+    Sketch(Index n, Scalar type) : Matrix({.rows = n, .columns = n, .type = type}), probes_(n), products_(n) {
+        for (Index row = 0; row < n; ++row) {
+            probes_[row] = probe_row(row) * (1 / static_cast<double>(2 * n)); // so that no sum overflows
+        }
+    }
+
+    void write(Index /*row*/, Index column, Block from, int threads) override {
+        parallel_spans(threads, from.columns, from.column_bytes(), [&](Span some) {
+            for (Index j = some.begin; j < some.end; ++j) {
+                Products sums{};
+                for (Index i = 0; i < rows; ++i) {
+                    std::ranges::transform(sums, probes_[i], sums.begin(),
+                                           [value = entry(from, i, j)](Complex sum, double probe) {
+                                               return sum + value * probe;
+                                           });
+                }
+                products_[column + j] = sums;
+            }
+        });
+    }
+
+    double relative_distance_from(const Sketch& reference) const {
+        double distance = 0;
+        double norm = 0;
+        for (Index j = 0; j < columns; ++j) {
+            for (std::size_t p = 0; p < products_[j].size(); ++p) {
+                distance = std::hypot(distance, std::abs(products_[j][p] - reference.products_[j][p]));
+                norm = std::hypot(norm, std::abs(reference.products_[j][p]));
+            }
+        }
+        return distance / norm;
+    }
+
+private:
+    using Products = std::array<Complex, std::tuple_size_v<ProbeRow>>;
+    std::vector<ProbeRow> probes_;
+    std::vector<Products> products_;
+};
+
+/// Whether a poor residual may be the fault of the scaling or of X's type, and not of X.
+bool is_inconclusive(const Figures& figures, double magnification, Scalar stored) {
+    const bool rounding_may_explain =
+        is_single(stored) && figures.residual < 1e3 * unit_roundoff(stored) * figures.condition;
+    return figures.finite() && !(figures.passes() && figures.error < quiet_error) &&
+           (magnification > 16 || 100 * figures.condition > largest_condition || rounding_may_explain);
+}
+
+/// Fills `sketch` with X if the figures are inconclusive.
+Figures measure(Job& job, const Matrix& a, const Matrix& x, Scalar type, std::optional<Sketch>& sketch) {
     const Workload workload{.shape = {{{a.rows, a.rows}, {a.rows, a.rows}}, type},
                             .streams = true,
                             .reader_bytes = std::max(a.buffer_bytes, x.buffer_bytes)};
@@ -60,36 +113,81 @@ void measure(Job& job, const Matrix& a, const Matrix& x, Scalar type) {
     job.book(&Seconds::scan);
     InverseCheck check(scan);
     originals.visit(1, "check", [&](Block columns, Index first) {
-        check.add({columns, [&](Index j) { return first + j; }}, columns.type, job.threads);
+        check.add({columns, [&](Index j) { return first + j; }}, job.threads);
         return true;
     });
-    check.finish(job.ranks, job.report);
-    if (!(job.report.residual < 1e-12)) {
-        job.report.residual = std::min(job.report.residual, other_residual(job, originals, scan));
+    Figures figures = check.finish(job.ranks).figures;
+    if (const double other = figures.residual < 1e-12 ? INFINITY : other_residual(job, originals, scan);
+        other < figures.residual) {
+        figures.residual = other;
+        figures.error = std::min(figures.error, other * spread_of(scan.row_scales));
+    }
+    if (is_inconclusive(figures, spread_of(scan.row_scales) * spread_of(scan.column_scales), x.type)) {
+        sketch.emplace(a.rows, type);
+        originals.visit(1, "check", [&](Block columns, Index first) {
+            sketch->write(0, first, columns, job.threads);
+            return true;
+        });
     }
     job.book(&Seconds::compute);
+    return figures;
+}
+
+/// What the shift that X was computed with says of a failure.
+std::string shift_advice(const Options& options, const Matrix& x) {
+    const std::string recorded = x.recorded_shift();
+    if (recorded.empty() || recorded == describe_shift(options.shift)) {
+        return "";
+    }
+    return fmt::format(". It was computed with {}{}, and this check has {}",
+                       recorded == describe_shift({}) ? "no shift" : "--shift ",
+                       recorded == describe_shift({}) ? "" : recorded,
+                       options.shift.empty() ? "none" : describe_shift(options.shift));
 }
 
 } // namespace
 
-Report verify(Job& job, const Matrix& a, const Matrix& x) {
+Report verify(const Options& options, const Matrix& a, const Matrix& x) {
+    Options on_cpu = options;
+    on_cpu.gpus = 0;
+    on_cpu.tile_width.reset();
+    Job job(on_cpu);
     if (a.rows != x.rows) {
         fail<InputError>("{} has {} rows, but {} has {}", a.label, a.rows, x.label, x.rows);
     }
     const Scalar type =
         scalar_with(is_complex(job.arithmetic(is_complex(a.type) || is_complex(x.type))), false);
     job.describe(a, x, x.type);
-    measure(job, a, x, type);
-    if (!std::isfinite(job.report.residual)) {
+    std::optional<Sketch> sketch;
+    Figures figures = measure(job, a, x, type, sketch);
+    if (!figures.finite()) {
         fail<SingularError>(
             "{} is not the inverse of {}: it holds NaN, Inf or missing values, or is far too large", x.label,
             a.label);
     }
-    if (job.report.residual >= largest_residual) {
-        fail<SingularError>("{} is not the inverse of {}: it failed the check with a residual of {:.1e}",
-                            x.label, a.label, job.report.residual);
+    const double own_residual = figures.residual;
+    if (sketch) {
+        job.end_turn();
+        job.notify("the residual cannot tell, so the matrix is inverted to compare");
+        Options exact = options;
+        exact.precision = Precision::double_precision;
+        exact.force = false;
+        Sketch reference(a.rows, type);
+        const Report inverse = invert_aside(exact, a, reference);
+        figures = {.residual = inverse.residual,
+                   .error = sketch->relative_distance_from(reference) + inverse.error,
+                   .condition = inverse.condition};
     }
-    judge({a, type}, {}, false, job.report);
+    if (!(figures.residual < largest_error && figures.error < largest_error)) {
+        fail<SingularError>("{} is not the inverse of {}: it failed the check, with a residual of {:.1e} and "
+                            "an error of up to {:.1e}{}",
+                            x.label, a.label, own_residual, figures.error, shift_advice(options, x));
+    }
+    judge({a, type}, figures, {}, false, job.report);
+    job.report.residual = own_residual;
+    if (figures.error >= quiet_error) {
+        job.report.warnings.front() += shift_advice(options, x);
+    }
     return job.finish(0);
 }
 

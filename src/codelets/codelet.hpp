@@ -38,6 +38,8 @@ struct Codelet {
 struct Pivots {
     std::vector<Index> rows;
     std::vector<Complex> values;
+    /// Whether LU goes on with a tiny pivot in place of a zero, to learn what scales would avoid it.
+    bool lifts_zeros = false;
 
     explicit Pivots(Index n) : rows(n), values(n) {}
     std::span<Index> rows_of(Span own) { return std::span(rows).subspan(own.begin, own.size()); }

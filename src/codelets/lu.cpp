@@ -10,8 +10,15 @@ void factor_below(Blas& blas, Block tile, Span own, Pivots& pivots) {
     blocked::getrf(blas, tile.rows_in({own.begin, tile.rows}), pivots.rows_of(own), own.begin);
     const std::span<Complex> values = pivots.values_of(own);
     blas.read_diagonal(tile.rows_in(own), values);
-    if (const auto zero = std::ranges::find(values, Complex{}); zero != values.end()) {
-        throw PivotFailure(own.begin + (zero - values.begin()));
+    for (Index j = 0; j < own.size(); ++j) {
+        if (values[j] != 0.0) {
+            continue;
+        }
+        if (!pivots.lifts_zeros) {
+            throw PivotFailure(own.begin + j);
+        }
+        values[j] = unit_roundoff(tile.type) / 1024;
+        blas.fill(Part::all, tile.rows_in(own)({j, j + 1}, {j, j + 1}), values[j].real());
     }
 }
 

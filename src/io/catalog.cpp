@@ -211,6 +211,31 @@ std::vector<Variable> list_variables(hid_t file, bool complex_axis) {
     return lister.variables;
 }
 
+std::string data_beside(hid_t file, const std::string& path) {
+    for (std::size_t end = 0; end < path.size();) {
+        const std::string parent = path.substr(0, end);
+        end = std::min(path.find('/', end + 1), path.size());
+        const h5::Id group(H5Gopen2(file, parent.empty() ? "/" : parent.c_str(), H5P_DEFAULT));
+        if (!group.valid()) {
+            return h5::has_member(file, parent.c_str()) ? parent : "";
+        }
+        for (const std::string& name : h5::members_of(group)) {
+            if (std::string member = fmt::format("{}/{}", parent, name); member != path.substr(0, end)) {
+                return member;
+            }
+        }
+        for (const std::string& name : h5::attributes_of(group)) {
+            static const std::set<std::string> of_pytables{"CLASS", "PYTABLES_FORMAT_VERSION", "TITLE",
+                                                           "VERSION"};
+            if (!of_pytables.contains(name)) {
+                return fmt::format("the attribute {} of {}/", name, parent);
+            }
+        }
+    }
+    const h5::Id group(H5Gopen2(file, path.c_str(), H5P_DEFAULT));
+    return group.valid() && !describe_group(group, path) ? "the group " + path : "";
+}
+
 Variable find_variable(hid_t file, const std::string& path, Wanted wanted, bool complex_axis) {
     const std::string shown = h5::file_of(file).string();
     const char* kind = std::array{"square numeric matrix", "square numeric matrix",

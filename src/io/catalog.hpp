@@ -25,6 +25,9 @@ enum class Wanted { square, square_or_stack, matrix_or_vector, vector };
 /// Every variable once, however many links lead to it.
 std::vector<Variable> list_variables(hid_t file, bool complex_axis);
 
+/// The first thing that a file holds beside the variable at `path`: any link, or a group's attributes. Or "".
+std::string data_beside(hid_t file, const std::string& path);
+
 /// The variable at `path`, or the only one that is wanted. Otherwise an InputError lists what there is.
 Variable find_variable(hid_t file, const std::string& path, Wanted wanted, bool complex_axis);
 

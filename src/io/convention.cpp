@@ -1,5 +1,6 @@
 #include "io/convention.hpp"
 
+#include "tiles/checksum.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -114,16 +115,27 @@ std::string Convention::header() const {
                   : "";
 }
 
-void add_attributes(hid_t dataset, const Report& report) {
+std::string describe_shift(std::span<const Complex> shift) {
+    if (shift.size() > 1) {
+        return fmt::format("a vector (checksum {:016x})", checksum(std::as_bytes(shift), 0));
+    }
+    const Complex value = shift.empty() ? 0 : shift[0];
+    return value.imag() == 0 ? fmt::format("{}", value.real())
+                             : fmt::format("{}{:+}j", value.real(), value.imag());
+}
+
+void add_attributes(hid_t dataset, const Report& report, const std::string& shift) {
     const std::uint8_t passed = report.passed ? 1 : 0;
     h5::set_attribute(dataset, "check_passed", H5T_NATIVE_UINT8, &passed);
     h5::set_attribute(dataset, "residual", H5T_NATIVE_DOUBLE, &report.residual);
+    h5::set_attribute(dataset, "error", H5T_NATIVE_DOUBLE, &report.error);
     if (report.condition == 0) { // a product has none of the rest
         return;
     }
     h5::set_attribute(dataset, "structure", name(report.structure));
     h5::set_attribute(dataset, "condition", H5T_NATIVE_DOUBLE, &report.condition);
-    if (report.count == 1) {
+    h5::set_attribute(dataset, "shift", shift);
+    if (!std::isnan(report.log_abs_determinant)) {
         h5::set_attribute(dataset, "log_abs_determinant", H5T_NATIVE_DOUBLE, &report.log_abs_determinant);
         h5::set_attribute(dataset, "determinant_sign",
                           Element{}.type_for(scalar_with(is_complex(report.type), false)),

@@ -30,6 +30,8 @@ struct Convention {
 };
 
 /// The figures that describe a result.
-void add_attributes(hid_t dataset, const Report& report);
+/// A number, or a vector's checksum.
+std::string describe_shift(std::span<const Complex> shift);
+void add_attributes(hid_t dataset, const Report& report, const std::string& shift);
 
 } // namespace tileinv

@@ -13,6 +13,7 @@
 #include <cstring>
 #include <fstream>
 #include <random>
+#include <regex>
 
 namespace tileinv {
 
@@ -26,10 +27,19 @@ FileStatus status_of(const fs::path& path) {
     return stat(path.c_str(), &status) == 0 ? status : FileStatus{};
 }
 
+/// By how they start, so a long file is not read.
+bool is_report_or_trace(const fs::path& path) {
+    std::string start(200, '\0');
+    std::ifstream(path).read(start.data(), std::ssize(start));
+    static const std::regex ours(
+        R"(^\{(\n  "n": \d+,\n  ("count": \d+,\n  "dtype"|"dtype": "\w+",\n  "tiles")|\n  "check_passed": false,\n  "status"|"traceEvents": .*"name": "tileinv"))");
+    return std::regex_search(start, ours);
+}
+
 } // namespace
 
-File::File(fs::path path, int flags)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+File::File(fs::path path, int flags, unsigned mode)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, mode)) {
     check(descriptor_, "open");
 }
 
@@ -58,7 +68,7 @@ std::shared_ptr<File> File::locked(const fs::path& path) {
 
 std::shared_ptr<File> File::temporary(const fs::path& folder) {
     auto file = std::make_shared<File>(folder / fmt::format("tileinv-{:08x}.tmp", std::random_device()()),
-                                       O_RDWR | O_CREAT | O_EXCL);
+                                       O_RDWR | O_CREAT | O_EXCL, 0600);
     file->check(unlink(file->path_.c_str()), "unlink");
     return file;
 }
@@ -129,12 +139,36 @@ void File::reserve(Index bytes) {
 
 void File::sync() const { check(fdatasync(descriptor_), "save"); }
 
+void File::take_access_of(const fs::path& other) const {
+    if (const FileStatus status = status_of(other); S_ISREG(status.st_mode)) {
+        // Rights that were meant for another group are not handed to ours.
+        const bool same_group = fchown(descriptor_, -1, status.st_gid) == 0;
+        fchmod(descriptor_, (status.st_mode & (same_group ? 0777 : 0707)) | S_IRUSR | S_IWUSR);
+    }
+}
+
 void File::uncache(Span bytes) const {
     constexpr unsigned write_and_wait =
         SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
     const int result = sync_file_range(descriptor_, bytes.begin, bytes.size(), write_and_wait);
     check(result != 0 && (errno == EIO || errno == ENOSPC) ? result : 0, "write");
     posix_fadvise(descriptor_, bytes.begin, bytes.size(), POSIX_FADV_DONTNEED);
+}
+
+FileVersion::FileVersion(fs::path path) : path(std::move(path)) {
+    const FileStatus status = status_of(this->path);
+    inode_ = status.st_ino;
+    stamp_ = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+bool FileVersion::was_rewritten() const {
+    const FileVersion now(path);
+    return now.inode_ == inode_ && now.stamp_ != stamp_;
+}
+
+void create_afresh(const fs::path& path, fs::perms permissions) {
+    unlink(path.c_str());
+    const File created(path, O_WRONLY | O_CREAT | O_EXCL, static_cast<unsigned>(permissions));
 }
 
 fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
@@ -155,7 +189,7 @@ bool is_in_ram(const fs::path& folder) {
 
 void require_json_target(const fs::path& path) {
     std::error_code error;
-    if (fs::is_regular_file(path, error) && !fs::is_empty(path, error) && std::ifstream(path).peek() != '{') {
+    if (fs::is_regular_file(path, error) && !fs::is_empty(path, error) && !is_report_or_trace(path)) {
         fail<InputError>("{} holds other data, and would be overwritten with JSON: name another file",
                          path.string());
     }

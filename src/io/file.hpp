@@ -2,6 +2,7 @@
 
 #include "io/mapping.hpp"
 
+#include <array>
 #include <filesystem>
 
 namespace tileinv {
@@ -11,7 +12,7 @@ namespace fs = std::filesystem;
 /// A POSIX file. Every failure is a ResourceError that names it.
 class File {
 public:
-    File(fs::path path, int flags);
+    File(fs::path path, int flags, unsigned mode = 0666);
     File(const File&) = delete;
     File& operator=(const File&) = delete;
     ~File();
@@ -35,6 +36,8 @@ public:
     /// resized, those bytes count as the process's resident memory.
     void reserve_mapped(Index bytes, int threads);
     void sync() const;
+    /// Takes the permissions and the group of a file that it will replace, if there is one.
+    void take_access_of(const fs::path& other) const;
     /// Writes these bytes out if they are dirty, and drops them from the page cache.
     void uncache(Span bytes) const;
 
@@ -46,6 +49,20 @@ private:
     std::unique_ptr<Mapping> mapping_;
 };
 
+/// A file as it was at some moment.
+class FileVersion {
+public:
+    explicit FileVersion(fs::path path);
+    fs::path path;
+
+    /// A file that was replaced or removed was not: whoever has it open still reads the old one.
+    bool was_rewritten() const;
+
+private:
+    std::uint64_t inode_;
+    std::array<Index, 3> stamp_;
+};
+
 /// The folder that a file is or would be in.
 fs::path folder_of(const fs::path& file);
 /// Makes a new name or a rename in this folder durable.
@@ -54,6 +71,8 @@ bool is_in_ram(const fs::path& folder);
 
 /// Refuses a path for a report or a trace if writing there would destroy anything but an earlier one.
 void require_json_target(const fs::path& path);
+/// Makes an empty file in place of whatever has a temporary name. A link there is not followed.
+void create_afresh(const fs::path& path, fs::perms permissions);
 
 /// A file that a job will write.
 struct DiskNeed {

@@ -138,6 +138,18 @@ fs::path file_of(hid_t object) {
     return text_from([&](char* name, std::size_t size) { return H5Fget_name(object, name, size); });
 }
 
+std::vector<std::string> attributes_of(hid_t object) {
+    std::vector<std::string> names;
+    H5Aiterate2(
+        object, H5_INDEX_NAME, H5_ITER_INC, nullptr,
+        [](hid_t, const char* name, const H5A_info_t*, void* found) -> herr_t {
+            static_cast<std::vector<std::string>*>(found)->emplace_back(name);
+            return 0;
+        },
+        &names);
+    return names;
+}
+
 bool has_attribute(hid_t object, const char* name) { return H5Aexists(object, name) > 0; }
 
 std::string text_attribute(hid_t object, const char* name) {

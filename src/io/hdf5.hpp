@@ -71,6 +71,7 @@ bool has_member(hid_t group, const char* name);
 std::string text_from(const std::function<ssize_t(char*, std::size_t)>& get);
 fs::path file_of(hid_t object);
 
+std::vector<std::string> attributes_of(hid_t object);
 bool has_attribute(hid_t object, const char* name);
 /// Empty if it is absent or of another kind.
 std::string text_attribute(hid_t object, const char* name);

@@ -7,6 +7,8 @@
 
 #include <fcntl.h>
 
+#include <set>
+
 namespace tileinv {
 
 namespace {
@@ -45,6 +47,9 @@ InputFile::InputFile(const std::string& name, Wanted wanted, const Options& opti
     decoding_.emplace(dataset_);
     storage_ = inspect_storage(dataset_, label, *decoding_);
     storage_.files.push_back(location.file);
+    for (const fs::path& path : std::set(storage_.files.begin(), storage_.files.end())) {
+        versions_.emplace_back(path);
+    }
 
     rows = static_cast<Index>(shape.back());
     columns = shape.size() == 1 ? 1 : static_cast<Index>(shape[0] * (shape.size() == 3 ? shape[1] : 1));
@@ -102,6 +107,13 @@ void InputFile::read(Index row, Index column, Block into, int threads) const {
         read_chunks(*codec_, row, column, into, threads);
     } else {
         read_with_library(row, column, into);
+    }
+    for (const FileVersion& version : versions_) {
+        if (version.was_rewritten()) {
+            fail<ResourceError>(
+                "{} has changed while it was being read: run again once its writer has finished",
+                version.path.string());
+        }
     }
     if (decoding_) {
         decoding_->apply(into, threads);
@@ -173,9 +185,34 @@ void InputFile::read_with_library(Index row, Index column, Block into) const {
         });
 }
 
-std::string InputFile::gaps() const {
+void InputFile::require_written(const Options& options) const {
+    const std::vector<hsize_t>& shape = variable_.shape;
+    const std::size_t last = shape.size() - 1;
+    for (std::size_t axis = 0; axis <= last && !options.unwritten_zeros; ++axis) {
+        const bool of_members = shape.size() == 3 && axis == 0;
+        // One triangle has a row's values partly in its column.
+        const bool either = options.triangle && !of_members && last > 0 && shape[last] == shape[last - 1];
+        if (const auto index = storage_.coverage.first_unwritten(
+                either ? std::vector{last - 1, last} : std::vector{axis}, static_cast<Index>(shape[axis]))) {
+            const bool is_row = (axis == last) == (layout == Layout::column_major);
+            fail<InputError>(
+                "{} {} (counting from 0) of {} was never written: did its writer finish? If that is meant as "
+                "zeros, say --unwritten-zeros",
+                of_members ? "member"
+                : is_row   ? "row"
+                           : "column",
+                *index, label);
+        }
+    }
+}
+
+std::string InputFile::recorded_shift() const {
     const h5::Lock lock;
-    return storage_.has_gaps()
+    return h5::text_attribute(dataset_, "shift");
+}
+
+std::string InputFile::gaps() const {
+    return storage_.coverage.has_gaps
                ? "Parts of the dataset were never written and read as zeros: did its writer finish?"
                : "";
 }

@@ -15,6 +15,10 @@ public:
     /// From a stack it reads whole members.
     void read(Index row, Index column, Block into, int threads) const override;
     std::string gaps() const override;
+    std::string recorded_shift() const override;
+
+    /// Refuses whole rows or columns that were never written, where their zeros would not show as singular.
+    void require_written(const Options& options) const;
 
     const Variable& variable() const { return variable_; }
     const fs::path& path() const { return storage_.files.front(); }
@@ -33,6 +37,7 @@ private:
     h5::Id dataset_;
     std::optional<Decoding> decoding_;
     Storage storage_;
+    std::vector<FileVersion> versions_;
     std::unique_ptr<RawMatrix> raw_;
     std::optional<ChunkCodec> codec_;
     std::array<Index, 2> codec_chunk_{}; ///< rows and columns

@@ -36,7 +36,7 @@ void copy_bytes(const File& from, const File& to, Span span) {
 OutputFile::OutputFile(const Convention& convention, const MatrixInfo& matrix,
                        const std::vector<const InputFile*>& inputs, const Options& options)
     : RawMatrix(matrix, nullptr, 0), convention_(convention), path_(convention.location.file),
-      overwrite_(options.overwrite), compress_(options.compress) {
+      overwrite_(options.overwrite), compress_(options.compress), shift_(describe_shift(options.shift)) {
     std::error_code error;
     path_ = fs::is_symlink(path_, error) ? fs::weakly_canonical(path_) : path_;
     partial_ = with_ending(path_, ".tileinv-partial");
@@ -81,11 +81,9 @@ void OutputFile::refuse_if_taken() const {
         fail<InputError>(
             "{} holds other data, not an HDF5 matrix, so --overwrite leaves it: name another output", shown);
     }
-    for (const Variable& variable : list_variables(file, false)) {
-        if (variable.path != convention_.variable()) {
-            fail<InputError>("{} holds other data ({}), so --overwrite leaves it: name another output", shown,
-                             variable.path);
-        }
+    if (const std::string other = data_beside(file, convention_.variable()); !other.empty()) {
+        fail<InputError>("{} holds other data ({}), so --overwrite leaves it: name another output", shown,
+                         other);
     }
 }
 
@@ -99,16 +97,24 @@ std::vector<DiskNeed> OutputFile::needs() const {
 }
 
 void OutputFile::lock() {
+    if (owns_partial_) {
+        return;
+    }
     file_ = File::locked(partial_);
     owns_partial_ = true;
+    file_->take_access_of(path_);
 }
 
 Index OutputFile::reserve(int threads) {
+    if (metadata_.valid()) {
+        return offset_;
+    }
     const Index bytes = value_bytes() + metadata_allowance;
     threads > 0 && is_in_ram(folder_of(partial_)) ? file_->reserve_mapped(bytes, threads)
                                                   : file_->reserve(bytes);
     const h5::Lock lock;
     const Remover name(with_ending(partial_, ".metadata"));
+    create_afresh(name.path, fs::perms::owner_read | fs::perms::owner_write);
     metadata_ = convention_.create_file(name.path);
     metadata_bytes_ = std::make_unique<File>(name.path, O_RDONLY);
     dataset_ = convention_.create_dataset(metadata_, H5P_DEFAULT);
@@ -124,7 +130,7 @@ void OutputFile::join(Index offset) {
 void OutputFile::add_metadata(const Report* report) {
     const h5::Lock lock;
     if (report != nullptr) {
-        add_attributes(dataset_, *report);
+        add_attributes(dataset_, *report, shift_);
     }
     h5::check_write(H5Dclose(dataset_.release()), partial_);
     h5::close_file(std::move(metadata_), partial_);
@@ -163,33 +169,67 @@ void OutputFile::compress_into(const fs::path& path, const Report* report, int t
 
     lock.emplace();
     if (report != nullptr) {
-        add_attributes(dataset, *report);
+        add_attributes(dataset, *report, shift_);
     }
     h5::check_write(H5Dclose(dataset.release()), path);
     h5::close_file(std::move(file), path);
 }
 
-void OutputFile::publish(const Report* report, int threads) {
-    const Remover compressed(with_ending(partial_, ".gzip"));
-    if (compress_) {
-        compress_into(compressed.path, report, threads);
-    } else {
-        add_metadata(report);
-    }
-    const std::shared_ptr<File> whole = compress_ ? std::make_shared<File>(compressed.path, O_RDWR) : file_;
+void OutputFile::finish_file(const File& whole) const {
     const std::string header = convention_.header();
-    whole->write(0, header.data(), std::ssize(header));
-    whole->sync();
-    refuse_if_taken();
+    whole.write(0, header.data(), std::ssize(header));
+    whole.take_access_of(path_);
+    whole.sync();
+}
+
+void OutputFile::take_name(const fs::path& whole) {
+    std::string obstacle;
     std::error_code error;
-    fs::rename(whole->path(), path_, error);
-    if (error) {
-        fail<ResourceError>("could not rename {} to {}: {}", whole->path().string(), path_.string(),
-                            error.message());
+    try {
+        refuse_if_taken();
+        fs::rename(whole, path_, error);
+        obstacle = error ? fmt::format("could not rename {} to {}: {}", whole.string(), path_.string(),
+                                       error.message())
+                         : "";
+    } catch (const InputError& taken) {
+        obstacle = taken.what();
     }
-    owns_partial_ = compress_;
+    if (obstacle.empty()) {
+        return;
+    }
+    // The result is whole and checked, so it stays, under a name that no later run takes.
+    fs::path kept = with_ending(path_, ".tileinv-result");
+    for (int count = 2; fs::exists(fs::symlink_status(kept, error)); ++count) {
+        kept = path_.string() + fmt::format(".tileinv-result{}", count);
+    }
+    fs::rename(whole, kept, error);
+    owns_partial_ = whole != partial_;
+    fail<ResourceError>("{}. The finished result is in {}", obstacle, (error ? whole : kept).string());
+}
+
+std::string OutputFile::publish(const Report* report, int threads) {
+    std::string remark;
+    fs::path whole = partial_;
+    if (compress_) {
+        whole = with_ending(partial_, ".gzip");
+        try {
+            create_afresh(whole, fs::status(partial_).permissions());
+            compress_into(whole, report, threads);
+            finish_file(File(whole, O_RDWR | O_NOFOLLOW));
+        } catch (const ResourceError& error) {
+            const Remover unfinished(std::exchange(whole, partial_));
+            remark = fmt::format("the result is not compressed: {}", error.what());
+        }
+    }
+    if (whole == partial_) {
+        add_metadata(report);
+        finish_file(*file_);
+    }
+    take_name(whole);
+    owns_partial_ = whole != partial_;
     keeps_partial_ = false;
     sync_folder(folder_of(path_));
+    return remark;
 }
 
 } // namespace tileinv

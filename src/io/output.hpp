@@ -28,11 +28,14 @@ public:
     void join(Index offset);
     /// Leaves the partial file behind, for a later run to go on with.
     void keep_partial(bool keep) { keeps_partial_ = keep; }
-    void publish(const Report* report, int threads);
+    /// Returns a notice if there was no room to compress it.
+    std::string publish(const Report* report, int threads);
 
 private:
     void refuse_if_taken() const;
     Index value_bytes() const { return rows * columns * size_of(type); }
+    void finish_file(const File& whole) const;
+    void take_name(const fs::path& whole);
     void add_metadata(const Report* report);
     void compress_into(const fs::path& path, const Report* report, int threads) const;
 
@@ -41,6 +44,7 @@ private:
     fs::path partial_;
     bool overwrite_;
     bool compress_;
+    std::string shift_;
     bool owns_partial_ = false;
     bool keeps_partial_ = false;
     std::unique_ptr<File> metadata_bytes_;

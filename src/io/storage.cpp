@@ -1,5 +1,6 @@
 #include "io/storage.hpp"
 
+#include "io/coverage.hpp"
 #include "tiles/text.hpp"
 
 #include <dlfcn.h>
@@ -82,14 +83,6 @@ fs::path source_file(const fs::path& own, const fs::path& name) {
     return name;
 }
 
-/// The first and last corners of a selection.
-std::array<std::vector<hsize_t>, 2> bounds_of(hid_t space) {
-    std::array<std::vector<hsize_t>, 2> bounds;
-    bounds.fill(std::vector<hsize_t>(std::max(H5Sget_simple_extent_ndims(space), 0)));
-    H5Sget_select_bounds(space, bounds[0].data(), bounds[1].data());
-    return bounds;
-}
-
 /// Whether a source is large enough for the `wanted` part of it to fill `points` entries.
 bool covers(hid_t source, hid_t wanted, hssize_t points) {
     if (H5Sget_select_type(wanted) == H5S_SEL_ALL) {
@@ -98,30 +91,13 @@ bool covers(hid_t source, hid_t wanted, hssize_t points) {
     return std::ranges::equal(bounds_of(wanted)[1], h5::shape_of(source), std::less());
 }
 
-bool has_unwritten_parts(hid_t dataset) {
-    const h5::Id creation(H5Dget_create_plist(dataset));
-    if (H5Pget_layout(creation) != H5D_CHUNKED) {
-        return H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Dget_storage_size(dataset) == 0;
-    }
-    const std::vector<hsize_t> shape = h5::shape_of(dataset);
-    std::vector<hsize_t> chunk(shape.size());
-    H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data());
-    hsize_t all = 1;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        all *= (shape[axis] + chunk[axis] - 1) / chunk[axis];
-    }
-    hsize_t written = all;
-    H5Dget_num_chunks(dataset, h5::Id(H5Dget_space(dataset)), &written);
-    return written < all;
-}
-
 class Inspector {
 public:
     Inspector(const std::string& label, Decoding& decoding) : label_(label), decoding_(decoding) {}
     Storage storage;
-    bool gaps = false;
 
-    void visit(hid_t dataset, int depth) {
+    /// Returns what of the dataset was written.
+    Coverage visit(hid_t dataset, int depth) {
         const h5::Id creation(H5Dget_create_plist(dataset));
         storage.files.push_back(h5::file_of(dataset));
         require_filters(creation, label_);
@@ -135,8 +111,9 @@ public:
             storage.files.push_back(path);
         }
         if (H5Pget_layout(creation) == H5D_VIRTUAL) {
-            visit_sources(dataset, creation, depth);
-        } else if (H5Pget_nfilters(creation) > 0) {
+            return visit_sources(dataset, creation, depth);
+        }
+        if (H5Pget_nfilters(creation) > 0) {
             std::vector<hsize_t> chunk(h5::shape_of(dataset).size());
             H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data());
             storage.chunk.resize(depth == 0 ? chunk.size() : storage.chunk.size(), 1);
@@ -146,10 +123,11 @@ public:
                 length = std::max(length, chunk[chunk.size() - axis]);
             }
         }
+        return Coverage::of(dataset);
     }
 
 private:
-    void visit_sources(hid_t dataset, hid_t creation, int depth) {
+    Coverage visit_sources(hid_t dataset, hid_t creation, int depth) {
         if (depth == deepest_nesting) {
             fail<InputError>("{} is a virtual dataset whose sources lead back to it", label_);
         }
@@ -157,6 +135,8 @@ private:
         std::size_t count = 0;
         H5Pget_virtual_count(creation, &count);
         hssize_t mapped = 0;
+        Coverage coverage(h5::shape_of(dataset).size());
+        bool unlimited = false;
         for (std::size_t index = 0; index < count; ++index) {
             const std::string name = h5::text_from([&](char* text, std::size_t size) {
                 return H5Pget_virtual_filename(creation, index, text, size);
@@ -168,6 +148,7 @@ private:
             const hssize_t points = H5Sget_select_npoints(region);
             // HDF5 sizes an unlimited mapping by the sources that it finds.
             if ((name + path).find("%b") != std::string::npos) {
+                unlimited = true;
                 continue;
             }
             const h5::Id file = h5::open_file(source_file(h5::file_of(dataset), name));
@@ -182,10 +163,19 @@ private:
             }
             mapped += points;
             decoding_.add_fill_value(source);
-            visit(source, depth + 1);
-            gaps = gaps || has_unwritten_parts(source);
+            const Coverage own = visit(source, depth + 1);
+            unlimited = unlimited || points < 0;
+            coverage.has_gaps = coverage.has_gaps || own.has_gaps;
+            if (points > 0) {
+                coverage.add_mapped(own, h5::Id(H5Pget_virtual_srcspace(creation, index)), region);
+            }
         }
-        gaps = gaps || mapped < H5Sget_simple_extent_npoints(h5::Id(H5Dget_space(dataset)));
+        coverage.has_gaps =
+            coverage.has_gaps || mapped < H5Sget_simple_extent_npoints(h5::Id(H5Dget_space(dataset)));
+        if (unlimited) {
+            coverage.add_all(h5::shape_of(dataset));
+        }
+        return coverage;
     }
 
     const std::string& label_;
@@ -209,10 +199,7 @@ h5::Id open_dataset(hid_t file, const std::string& path) {
 
 Storage inspect_storage(hid_t dataset, const std::string& label, Decoding& decoding) {
     Inspector inspector(label, decoding);
-    inspector.visit(dataset, 0);
-    inspector.storage.has_gaps = [dataset, gaps = inspector.gaps] {
-        return gaps || has_unwritten_parts(dataset);
-    };
+    inspector.storage.coverage = inspector.visit(dataset, 0);
     return inspector.storage;
 }
 

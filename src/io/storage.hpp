@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/coverage.hpp"
 #include "io/decoding.hpp"
 
 namespace tileinv {
@@ -9,8 +10,7 @@ struct Storage {
     std::vector<fs::path> files;
     /// The largest chunk that has to be decompressed whole, with an axis for each of the dataset's.
     std::vector<hsize_t> chunk;
-    /// Whether reading gives zeros for parts that were never written.
-    std::function<bool()> has_gaps;
+    Coverage coverage{0};
 };
 
 /// Refuses what HDF5 would fail on late or read as zeros: missing filters, and absent or short sources of

@@ -75,8 +75,7 @@ void MirroredMatrix::read(Index /*row*/, Index column, Block into, int threads) 
 
 void add_shift(Block block, Index column, std::span<const Complex> shift) {
     for (Index j = 0; j < block.columns && !shift.empty(); ++j) {
-        set_entry(block, column + j, j,
-                  entry(block, column + j, j) + shift[shift.size() == 1 ? 0 : column + j]);
+        set_entry(block, column + j, j, entry(block, column + j, j) + shift_at(shift, column + j));
     }
 }
 

@@ -16,6 +16,7 @@ public:
     void sync() override { inner_.sync(); }
     bool durable() const override { return inner_.durable(); }
     std::string gaps() const override { return inner_.gaps(); }
+    std::string recorded_shift() const override { return inner_.recorded_shift(); }
 
 private:
     Matrix& inner_;
@@ -48,6 +49,9 @@ private:
     Triangle filled_;
 };
 
+inline Complex shift_at(std::span<const Complex> shift, Index row) {
+    return shift.empty() ? 0 : shift[shift.size() == 1 ? 0 : row];
+}
 /// Adds to the diagonal entries of the whole columns from `column` on.
 void add_shift(Block block, Index column, std::span<const Complex> shift);
 

@@ -4,6 +4,8 @@
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
+#include <atomic>
+
 namespace tileinv {
 
 namespace {
@@ -113,6 +115,23 @@ void BatchMatrix::read(Index /*row*/, Index column, Block into, int threads) con
 
 void BatchMatrix::write(Index /*row*/, Index column, Block from, int threads) {
     for_each_run(column, from, [&](Block own, Block other) { copy(other, own, threads); });
+}
+
+bool BatchMatrix::is_finite(int threads) const {
+    std::atomic<bool> finite = true;
+    parallel_spans(threads, columns / rows, first_.bytes(), [&](Span members) {
+        for_each_run(members.begin * rows, {first_.data, rows, members.size() * rows, 0, type},
+                     [&](Block own, Block /*other*/) {
+                         const Block lines =
+                             own.stride == rows ? Block::packed(own.data, rows * own.columns, 1, type) : own;
+                         for (Index j = 0; j < lines.columns; ++j) {
+                             if (!std::isfinite(largest_in(lines, j))) {
+                                 finite = false;
+                             }
+                         }
+                     });
+    });
+    return finite;
 }
 
 CallbackMatrix::CallbackMatrix(Scalar type, Index n, SupplyColumns<void> supply, ReceiveColumn<void> receive)

@@ -40,6 +40,8 @@ public:
     virtual bool durable() const { return false; }
     /// What may explain a singular matrix, as a sentence.
     virtual std::string gaps() const { return {}; }
+    /// The shift that a result was computed with, in words, if it says.
+    virtual std::string recorded_shift() const { return {}; }
 
     /// A stored position in the user's terms.
     std::string position(Index row, Index column) const;
@@ -74,6 +76,7 @@ public:
     BatchMatrix(Block first, Layout layout, Index count, Index stride);
     void read(Index row, Index column, Block into, int threads) const override;
     void write(Index row, Index column, Block from, int threads) override;
+    bool is_finite(int threads) const;
 
 private:
     template <class Move>

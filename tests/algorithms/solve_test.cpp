@@ -18,6 +18,12 @@ Report expect_solves(const Dense& a, const Dense& b, const Options& options) {
     return report;
 }
 
+/// One core cannot stage copies as fast as pinned memory moves, so the plan holds no staging buffers.
+Options pinning(Options options) {
+    options.cpus = 1;
+    return options;
+}
+
 TEST_P(Solve, AllTypesAndShapes) {
     for (const Scalar type : all_types) {
         for (const auto& [n, columns] : {std::pair{1, 1}, {5, 40}, {97, 1}, {130, 37}}) {
@@ -107,9 +113,9 @@ TEST_P(Multiply, SweepsTallOperandsInBandsWithoutCopyingThem) {
     const Dense a = uniform(1003, 70);
     const Dense b = uniform(70, 333, a.type, 2);
     const Dense c(1003, 333);
-    const Report report = multiply(a.view(), b.view(), c.view(), options(1003, 16));
+    const Report report = multiply(a.view(), b.view(), c.view(), pinning(options(1003, 16)));
     EXPECT_LT(distance(c, product(a, b)), 1e-11);
-    EXPECT_LT(report.peak_host_bytes % (4 * staging_buffer_bytes), a.block().bytes());
+    EXPECT_LT(report.peak_host_bytes, a.block().bytes());
     EXPECT_LE(report.bytes_from_gpu, c.block().bytes());
 }
 
@@ -122,9 +128,13 @@ TEST_P(Multiply, TakesBlocksOfOneArrayWithOneCore) {
     const Dense expected =
         product(Dense(100, 900, all.type, [&](Index i, Index j) { return all(i, j); }),
                 Dense(900, 1500, all.type, [&](Index i, Index j) { return all(i, j + 500); }));
-    Options one_core = options(2000, 256);
-    one_core.cpus = 1; // so that memory is pinned
-    multiply(block(0, 0, 100, 900), block(0, 500, 900, 1500), block(1000, 900, 100, 1500), one_core);
+    take_pinned_ranges();
+    multiply(block(0, 0, 100, 900), block(0, 500, 900, 1500), block(1000, 900, 100, 1500),
+             pinning(options(2000, 256)));
+    // A copy cannot cross the edge of a pinned range, so blocks that interleave must share one.
+    if (GetParam() == Place::stand_in) {
+        EXPECT_EQ(take_pinned_ranges(), 1);
+    }
     EXPECT_LT(distance(Dense(100, 1500, all.type, [&](Index i, Index j) { return all(i + 1000, j + 900); }),
                        expected),
               1e-11);

@@ -63,8 +63,10 @@ TEST_P(Stack, NamesSingularMembersAndLeavesThemAndTheGaps) {
     }
     EXPECT_LT(inverse_ratio(member(stack, 18), member(after, 18)), 30);
     stack.set(2, 4 * 5 + 1, INFINITY);
+    const Dense before = stack.as(stack.type);
     EXPECT_THAT(message_of<InputError>([&] { invert_every(1, stack, batch_options(stack.type)); }),
                 HasSubstr("member 5 of the batch holds Inf at row 2, column 1"));
+    EXPECT_EQ(stack, before);
 }
 
 } // namespace

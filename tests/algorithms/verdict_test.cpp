@@ -38,7 +38,7 @@ TEST(Verdict, TheResidualEstimateIsTheResidual) {
     }
     EXPECT_NEAR(std::log2(report.residual / std::sqrt(squares)), 0, 2);
     EXPECT_NEAR(report.condition / (one_norm(a) * one_norm(x)), 1, 1e-6);
-    EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("digits")));
+    EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("at most about")));
 }
 
 TEST(Scan, ThreadsAgreeWhetherTheyShareRowsOrColumns) {
@@ -78,13 +78,8 @@ TEST(Verdict, ExtremeScalesAreExact) {
 TEST(Verdict, NamesTheLikelyCause) {
     const Dense narrow = kernel(100, 1e-6).as(Scalar::float32);
     EXPECT_THAT(refusal<SingularError>(narrow, on_cpu(Scalar::float32)), HasSubstr("single precision"));
-    EXPECT_THAT(refusal<SingularError>(narrow), HasSubstr("narrow output type"));
     const Dense tiny(2, 2, Scalar::float32, [](Index i, Index j) { return i == j ? 1e-42 : 0; });
     EXPECT_THAT(refusal<SingularError>(tiny), HasSubstr("too large for float32: ask for float64"));
-    const Dense growing(200, 200, Scalar::float64, [](Index i, Index j) {
-        return i == j ? 1 : j == 199 ? 0.6 + centred_uniform(i) / 5 : i > j ? -0.9 : 0;
-    });
-    EXPECT_THAT(refusal<SingularError>(growing), HasSubstr("pivot growth"));
     const Dense samples = uniform(40, 20);
     const Dense covariance = product(samples, samples.transposed());
     mirror(covariance.block(), Triangle::lower);
@@ -97,12 +92,19 @@ TEST(Verdict, ForceMarksWhatItWrites) {
     EXPECT_THAT(report.warnings, ElementsAre(HasSubstr("force")));
 }
 
-TEST(Structure, AutoNeedsExactSymmetryAndAnExplicitOneOnlyRounding) {
+TEST(Structure, AutoNeedsSymmetryToRoundingAndAnExplicitOneToTenDigits) {
     const Dense a = definite(80, Scalar::complex128);
-    a.set(60, 3, a(60, 3) * (1 + 0x1p-52));
-    EXPECT_EQ(expect_inverts(a, {}).structure, Structure::general);
+    a.set(60, 3, a(60, 3) * (1 + 0x1p-51));
+    a.set(7, 7, a(7, 7) + Complex(0, 1e-16));
+    Dense x = a;
+    EXPECT_EQ(expect_inverts(a, {}, &x).structure, Structure::positive_definite);
+    EXPECT_TRUE(is_exactly_hermitian(x));
+    a.set(60, 3, a(60, 3) + 5e-11);
+    const Report printed = expect_inverts(a, {});
+    EXPECT_EQ(printed.structure, Structure::general);
+    EXPECT_THAT(printed.notices, ElementsAre(HasSubstr("symmetric only to about 12 digits")));
     const Options insisting{.structure = Structure::positive_definite};
-    EXPECT_EQ(expect_inverts(a, insisting).structure, Structure::positive_definite);
+    EXPECT_EQ(invert(a.as(a.type).view(), insisting).structure, Structure::positive_definite);
     a.set(60, 3, 0.4);
     EXPECT_THAT(refusal<InputError>(a, insisting), HasSubstr("not symmetric"));
     EXPECT_THAT(refusal<InputError>(uniform(30, 30), insisting), HasSubstr("not symmetric"));
@@ -129,6 +131,19 @@ TEST(Structure, OneTriangleIsEnoughInEitherLayout) {
     const Dense upper(90, 90, a.type, [&](Index i, Index j) { return i <= j ? a(i, j) : 0; });
     EXPECT_THAT(refusal<InputError>(upper, {.triangle = Triangle::lower}), HasSubstr("--triangle upper"));
     expect_inverts(identity(5), {.triangle = Triangle::lower});
+}
+
+TEST(Structure, NoticesSayWhatMayNotBeMeant) {
+    const Dense a = definite(70);
+    EXPECT_THAT(expect_inverts(a, {}).notices, ::testing::IsEmpty());
+    EXPECT_THAT(expect_inverts(uniform(70, 70), {}).notices, ::testing::IsEmpty());
+    const Dense lower(70, 70, a.type, [&](Index i, Index j) { return i >= j ? a(i, j) : 0; });
+    EXPECT_THAT(expect_inverts(lower, {}).notices, ElementsAre(HasSubstr("--triangle lower")));
+    EXPECT_THAT(invert(lower.view(Layout::row_major)).notices, ElementsAre(HasSubstr("--triangle upper")));
+    for (const double last : {1e-3, -1.0}) {
+        a.set(69, 69, last);
+        EXPECT_THAT(expect_inverts(a, {}).notices, ElementsAre(HasSubstr("not positive definite")));
+    }
 }
 
 TEST(Determinant, HasAPhase) {

@@ -62,7 +62,7 @@ std::string strike(const char* call, const std::string& path) {
         return "";
     }
     const std::map<std::string, int> signals{
-        {"kill", SIGKILL}, {"TERM", SIGTERM}, {"INT", SIGINT}, {"USR1", SIGUSR1}};
+        {"kill", SIGKILL}, {"TERM", SIGTERM}, {"INT", SIGINT}, {"USR1", SIGUSR1}, {"STOP", SIGSTOP}};
     if (signals.contains(kind)) {
         raise(signals.at(kind));
         usleep(300'000); // long enough for the program to notice

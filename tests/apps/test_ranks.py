@@ -71,3 +71,10 @@ def test_a_fault_on_one_rank_stops_all_and_they_resume(fault, status):
     assert succeed(*arguments, **on(3))["resumed_fraction"] > 0
     assert_inverse(uniform(150), load())
     assert sorted(os.listdir()) == ["a.h5", "x.h5"]
+
+
+def test_ranks_agree_on_other_scales():
+    a = np.kron(np.eye(20), [[3, 5, 8e20], [0, 3, 7], [0, 0, 7e20]])
+    report = succeed("invert", save(a), "x.h5", "--tile-width", 8, **on(3))
+    assert load()[0, 1] == pytest.approx(-5 / 9, rel=1e-14)
+    assert report["error"] < 1e-9

@@ -70,6 +70,9 @@ def test_seeded_faults_end_in_a_right_answer_or_a_clear_error(a, arguments):
         assert done.returncode in (0, 4, -9), (fault, done.stderr)
         assert os.path.exists("x.h5") == (done.returncode == 0), fault
         assert done.returncode != 4 or "tileinv: error: could not" in done.stderr, (fault, done.stderr)
+        if "finished result is in" in done.stderr:
+            assert np.array_equal(load("x.h5.tileinv-result"), exact), fault
+            os.remove("x.h5.tileinv-result")
         leftovers = [name for name in (STORE, PARTIAL) if os.path.exists(name) and os.path.getsize(name)]
         if leftovers and choose.random() < 0.5:
             path = choose.choice(leftovers)

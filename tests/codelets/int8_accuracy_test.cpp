@@ -119,8 +119,18 @@ TEST(Int8Accuracy, OnlyInversesThatMayDecayAreHeldToEachEntry) {
     };
     const Dense exponential(n, n, Scalar::float64,
                             [](Index i, Index j) { return std::pow(0.7, std::abs(i - j)); });
-    for (const Dense& a : {decaying(n), generated(n, Kind::diffusion), banded(1, 0.1), banded(n / 6, 1e4),
-                           exponential, badly_scaled(n, 6)}) {
+    const Dense space_time(n, n, Scalar::float64, [](Index i, Index j) {
+        return i == j ? 1 : std::abs(i % 15 - j % 15) <= 1 ? 0.01 : 0;
+    });
+    const Dense weakly_coupled(n, n, Scalar::float64, [](Index i, Index j) {
+        return centred_uniform(i * n + j) * ((i < n / 2) == (j < n / 2) ? 1 : 1e-20);
+    });
+    const Dense with_a_lead(n, n, Scalar::float64, [](Index i, Index j) {
+        return std::max(i, j) < n - 200 || std::abs(i - j) <= 1 ? centred_uniform(i * n + j) : 0;
+    });
+    for (const Dense& a :
+         {space_time, weakly_coupled, with_a_lead, decaying(n), generated(n, Kind::diffusion), banded(1, 0.1),
+          banded(n / 6, 1e4), exponential, badly_scaled(n, 6)}) {
         EXPECT_TRUE(entrywise(a));
     }
 }

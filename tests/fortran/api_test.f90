@@ -1,5 +1,18 @@
+module callbacks
+    use, intrinsic :: iso_c_binding
+    implicit none
+contains
+    integer(c_int) function stop_at_once(phase, fraction, seconds_left, context) bind(c)
+        type(c_ptr), value :: phase, context
+        real(c_double), value :: fraction, seconds_left
+
+        stop_at_once = merge(0, 1, c_associated(phase) .and. .not. c_associated(context) .and. &
+                             fraction >= 0 .and. seconds_left < huge(fraction))
+    end function
+end module
+
 program api_test
-    use, intrinsic :: iso_c_binding, only: c_loc
+    use, intrinsic :: iso_c_binding, only: c_loc, c_funloc
     use, intrinsic :: iso_fortran_env, only: real32, real64
     use tileinv
     implicit none
@@ -15,6 +28,8 @@ program api_test
     call vectors()
     call sections()
     call options_and_report()
+    call complex_shift_out_of_place()
+    call cancelling()
     call failures()
 
 contains
@@ -130,6 +145,27 @@ contains
                     report%structure == TILEINV_POSITIVE_DEFINITE)
         call tileinv_stop(info)
         call expect("stop", TILEINV_OK, .true.)
+    end subroutine
+
+    subroutine complex_shift_out_of_place()
+        complex(real64), target :: diagonal(1) = [(1, 2)]
+        complex(real64) :: a(1, 1) = 1, found(1, 1)
+        type(tileinv_report) :: report
+
+        call tileinv_invert_into(a, found, info, tileinv_options(shift=(1d0, 1d-1)), report)
+        call expect("complex shift", TILEINV_OK, small(abs(found(1, 1)*(2d0, 1d-1) - 1)) .and. &
+                    small(abs(a(1, 1) - 1)) .and. report%error > 0 .and. report%error < 1d-14)
+        call tileinv_invert_into(a, found, info, tileinv_options(shift_vector=c_loc(diagonal), complex_shift_vector=1))
+        call expect("complex shifts", TILEINV_OK, small(abs(found(1, 1)*(2, 2) - 1)))
+    end subroutine
+
+    subroutine cancelling()
+        use callbacks, only: stop_at_once
+        real(real64) :: a(3, 3)
+
+        a = matrix
+        call tileinv_invert(a, info, tileinv_options(progress=c_funloc(stop_at_once)))
+        call expect("cancelling", TILEINV_STOPPED, all(small(a - matrix)))
     end subroutine
 
     subroutine failures()

@@ -63,7 +63,8 @@ TEST_F(Planning, EveryPlanFitsItsBudgetsAndCanBeScheduled) {
                 EXPECT_LE(plan.gpus[gpu].bytes, machine.gpus[gpu].memory);
             }
             const double flops = simulate(workload, machine, plan).totals.flops * flop_weight(type);
-            EXPECT_NEAR(flops / workload.flops, 1, n > 1000 && n > 8 * plan.width ? 0.25 : INFINITY);
+            // A solve's probes weigh on the smallest jobs.
+            EXPECT_NEAR(flops, workload.flops, 0.1 * workload.flops + 80 * static_cast<double>(n * n));
             ++planned;
         } catch (const ResourceError& error) {
             EXPECT_THAT(error.what(), ::testing::HasSubstr("the smallest budget that works"));

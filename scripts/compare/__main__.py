@@ -39,13 +39,13 @@ def plot(rates: on_gpu.Rates, path: Path) -> None:
     figure, axes = installed("matplotlib.pyplot").subplots(figsize=(7, 3.6), layout="constrained")
     for name, by_size in rates.items():
         axes.plot(*zip(*sorted(by_size.items()), strict=True), "o-", label=name)
-    ticks = sorted(rates["tileinv"])
+    ticks = sorted(rates["tileinv, economy"])
     axes.set(
         xscale="log",
         xlabel="n",
         ylabel="TFLOP/s (2n³ flops)",
         ylim=0,
-        title="Inverting a float64 matrix, host to host",
+        title="Inverting a general float64 matrix, host to host",
     )
     axes.set_xticks(ticks, [f"{n:,}" for n in ticks])
     axes.minorticks_off()
@@ -57,12 +57,12 @@ def plot(rates: on_gpu.Rates, path: Path) -> None:
 def main() -> None:
     rates: on_gpu.Rates = {}
     sections: dict[str, Callable[[Path], on_gpu.Rates | None]] = {
-        "sizes": lambda _: on_gpu.sizes(),
+        "sizes": on_gpu.sizes,
         "large": lambda _: on_gpu.large(),
         "files": lambda folder: on_gpu.files(folder, arguments.disk),
         "operations": lambda _: on_gpu.operations(),
         "stacks": lambda _: on_gpu.stacks(),
-        "accuracy": lambda folder: accuracy(folder, 12288, arguments.matrices),
+        "accuracy": lambda folder: accuracy(folder, arguments.size, arguments.matrices),
         "interfaces": lambda folder: interfaces(folder, arguments.sizes),
         "cpu": lambda folder: on_cpu.cpu(folder, arguments.size),
         "reading": on_cpu.reading,
@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="+", choices=sections)
     parser.add_argument("--folder", type=Path, default=Path("/dev/shm"), help="for matrix files")
     parser.add_argument("--disk", type=Path, default=Path(), help="for scratch")
-    parser.add_argument("--size", type=int, default=8000, help="for cpu and ranks")
+    parser.add_argument("--size", type=int, default=8000, help="for accuracy, cpu and ranks")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10, 300, 3000, 30000], help="for interfaces")
     parser.add_argument(
         "--matrices", type=Path, nargs="*", default=[], help="Matrix Market files for accuracy"

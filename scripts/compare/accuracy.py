@@ -38,7 +38,7 @@ def families(torch: Any, n: int, folder: Path, files: list[Path]) -> Iterator[tu
 
 
 def errors(torch: Any, a: Any, x: Any) -> tuple[float, float, float]:
-    """The equilibrated |A X - I|, free of its own rounding, then X's relative error in norm and on its diagonal."""
+    """The equilibrated |A X - I|, free of its own rounding, and X's error in norm and on its diagonal."""
 
     def power_of_two(matrix: Any, axis: int) -> Any:
         return 2 ** matrix.abs().amax(axis, keepdim=True).log2().ceil()

@@ -18,17 +18,24 @@ with h5py.File(sys.argv[1]) as a, h5py.File(sys.argv[2], "w") as x:
 Rates = dict[str, dict[int, float]]
 
 
+def generated(folder: Path, kind: str, n: int, dtype: str = "float64") -> Matrix:
+    tileinv("generate", folder / "a.h5", "--size", n, "--kind", kind, "--type", dtype, "--overwrite")
+    matrix = np.array(mapped(folder / "a.h5"))
+    (folder / "a.h5").unlink()
+    return matrix
+
+
 def peers() -> dict[str, tuple[Callable[[Matrix], object], Callable[[], object]]]:
     """For each: a host-to-host inverse, and a call that gives its GPU memory back."""
     torch, cupy = installed("torch"), installed("cupy")
     found: dict[str, tuple[Callable[[Matrix], object], Callable[[], object]]] = {}
     if torch:
-        found["PyTorch"] = (
+        found[f"PyTorch {torch.__version__.split('+')[0]}"] = (
             lambda a: torch.linalg.inv(torch.from_numpy(a).cuda()).cpu(),
             torch.cuda.empty_cache,
         )
     if cupy:
-        found["CuPy"] = (
+        found[f"CuPy {cupy.__version__}"] = (
             lambda a: cupy.linalg.inv(cupy.asarray(a)).get(),
             cupy.get_default_memory_pool().free_all_blocks,
         )
@@ -36,84 +43,71 @@ def peers() -> dict[str, tuple[Callable[[Matrix], object], Callable[[], object]]
 
 
 def details(report: dict[str, Any]) -> tuple[object, ...]:
-    phases = " + ".join(f"{value:.1f}" for name, value in report["seconds"].items() if name != "total")
     return (
-        phases,
         report["expected_seconds"],
         report["tile_width"],
-        report["gemm"],
-        f"{report['residual']:.0e}",
+        f"{report['int8_fraction']:.0%}",
+        f"{report['moduli']:.1f}",
+        f"{report['error']:.0e}",
     )
 
 
-def sizes() -> Rates:
-    """Returns each contender's float64 TFLOP/s."""
+DETAILS = "planned", "width", "INT8 or skipped", "moduli", "error"
+
+
+def sizes(folder: Path) -> Rates:
+    """Returns each contender's float64 TFLOP/s. A peer takes as long on any kind."""
     rates: Rates = {}
-    row("type", "n", "tileinv, s", *peers(), "speed-up")
-    for dtype in TYPES:
-        for n in (4096, 8192, 16384, 32768):
-            repeat = 3 if n <= 8192 else 1
-            times = {
-                "tileinv": tileinv(
-                    "bench", "--size", n, "--type", dtype, "--repeat", repeat, *precision_of(dtype)
-                )["total"]
-            }
-            a = uniform((n, n), dtype)
-            for name, (invert, release) in peers().items():
-                invert(a[:2048, :2048].copy())
-                times[name] = seconds(partial(invert, a), repeat)
-                release()
-            row(dtype, n, *times.values(), min(list(times.values())[1:], default=np.nan) / times["tileinv"])
-            for name, value in times.items() if dtype == "float64" else ():
-                rates.setdefault(name, {})[n] = 2 * n**3 / value / 1e12
+    kinds = "interpolation", "economy"
+    row("type", "n", *kinds, *peers(), "least speed-up")
+    for dtype, n in [("float64", n) for n in (4096, 8192, 16384, 32768)] + [
+        (dtype, 8192) for dtype in TYPES if dtype != "float64"
+    ]:
+        repeat = 3 if n <= 8192 else 1
+        options = "--size", n, "--type", dtype, "--repeat", repeat, *precision_of(dtype)
+        ours = {f"tileinv, {kind}": tileinv("bench", "--kind", kind, *options)["total"] for kind in kinds}
+        a, others = generated(folder, kinds[0], n, dtype), {}
+        for name, (invert, release) in peers().items():
+            invert(a[:2048, :2048].copy())
+            others[name] = seconds(partial(invert, a), repeat)
+            release()
+        row(
+            dtype,
+            n,
+            *ours.values(),
+            *others.values(),
+            min(others.values(), default=np.nan) / max(ours.values()),
+        )
+        for name, value in (ours | others).items() if dtype == "float64" else ():
+            rates.setdefault(name, {})[n] = 2 * n**3 / value / 1e12
     return rates
 
 
 def large() -> Rates:
-    """Returns the TFLOP/s of the general matrices with default options."""
-    rates = {}
-    row(
-        "bench",
-        "seconds",
-        "TFLOP/s",
-        "start + scan + compute + finish",
-        "planned",
-        "width",
-        "gemm",
-        "residual",
-    )
+    """Returns the TFLOP/s of the kinds that `sizes` times."""
+    rates: Rates = {}
+    row("bench", "seconds", "TFLOP/s", *DETAILS)
     for options in (
-        "46000 --gpu-memory 4G",
-        "65536",
-        "100000",
-        "100000 --gpu-memory 16G",
-        "100000 --kind positive-definite",
+        "100000 --kind interpolation",
+        "100000 --kind economy",
+        "100000 --kind uniform",
+        "100000 --kind covariance",
+        "100000 --kind diffusion",
+        "64000 --kind scattering --type complex128",
+        "100000 --kind economy --gpu-memory 16G",
     ):
         report = tileinv("bench", "--size", *options.split())
         row(options, report["total"], report["tflops"], *details(report))
-        if options.isdigit():
-            rates[report["n"]] = report["tflops"]
-    return {"tileinv": rates}
+        if options.endswith(("interpolation", "economy")):
+            rates[f"tileinv, {options.split()[-1]}"] = {report["n"]: report["tflops"]}
+    return rates
 
 
 def files(folder: Path, disk: Path) -> None:
     a, x = folder / "a.h5", folder / "x.h5"
-    tileinv("generate", a, "--size", 40000, "--overwrite")
-    row(
-        "n = 40,000",
-        "process, s",
-        "start + scan + compute + finish",
-        "planned",
-        "width",
-        "gemm",
-        "residual",
-        "NumPy's",
-    )
-    for options in (
-        (),
-        ("--gpu-memory", "4G"),
-        ("--gpu-memory", "4G", "--host-memory", "6G", "--scratch", disk),
-    ):
+    tileinv("generate", a, "--size", 40000, "--kind", "interpolation", "--overwrite")
+    row("n = 40,000", "process, s", *DETAILS, "NumPy's residual")
+    for options in ((), ("--gpu-memory", "4G", "--host-memory", "6G", "--scratch", disk)):
         x.unlink(missing_ok=True)
         report = tileinv("invert", a, x, *options)
         probes = np.random.default_rng(0).standard_normal((40000, 8))

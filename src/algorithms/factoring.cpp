@@ -62,6 +62,18 @@ public:
         }
     }
 
+    /// Cholesky's scales are fixed by the diagonal, so a result that needs others takes LU.
+    bool must_go_on_from(const Figures& cholesky) {
+        if (!steps_.can_restore() || !(cholesky.condition < largest_condition) ||
+            !is_magnified(cholesky, subject_.matrix.rows, subject_.arithmetic)) {
+            return false;
+        }
+        is_definite_ = true;
+        run_.start_afresh();
+        restore();
+        return true;
+    }
+
     /// Tries other scales for as long as they may help, if the matrix can be had again.
     Measurement use_lu() {
         Rescaling rescaling(subject_.arithmetic);
@@ -103,7 +115,9 @@ private:
         if (const std::string line = scan.zero_line(); !line.empty()) {
             refuse_singular(subject_, line + " is all zero");
         }
-        remarks_ = remarks_on(scan, subject_, job_.options.structure);
+        if (job_.options.structure == Structure::automatic && !is_definite_) {
+            remarks_ = remarks_on(scan, subject_);
+        }
         return true;
     }
 
@@ -191,6 +205,7 @@ private:
     Factoring& steps_;
     Subject subject_;
     std::vector<std::string> remarks_;
+    bool is_definite_ = false;
 };
 
 } // namespace
@@ -216,7 +231,8 @@ Figures factor_and_judge(Job& job, Run& run, const Matrix& a, Factors& factors, 
             measured =
                 asked == Structure::automatic ? attempts.try_cholesky() : attempts.insist_on_cholesky();
         }
-        figures = measured ? measured->figures : attempts.use_lu().figures;
+        figures = measured && !attempts.must_go_on_from(measured->figures) ? measured->figures
+                                                                           : attempts.use_lu().figures;
         job.ranks.together([&] {
             judge(attempts.subject(), figures, factors.pivots.values, job.options.force, job.report);
             judge(steps.narrowing(), job.report);

@@ -42,7 +42,7 @@ struct Measurement {
 /// With F = X̂ Â - I, X errs by about C F C⁻¹ X. Noise that is harmless in X̂ can thus be most of X.
 class InverseFigures {
 public:
-    explicit InverseFigures(double largest_scale) : inverse_of_largest_scale_(1 / largest_scale) {}
+    explicit InverseFigures(double largest_scale) : inverse_of_largest_scale_(reciprocal_of(largest_scale)) {}
 
     /// Takes a row's entry of C, its sum of squares in F, its sum of magnitudes in X̂, and its largest in X.
     void add(double scale, double squared_residual, double scaled_sum, double largest) {
@@ -53,14 +53,15 @@ public:
         weighted_squares_ += weight * weight * std::max(squared_residual, least * least);
         inverse_norm_ = std::max(inverse_norm_, scaled_sum);
         largest_ = std::max(largest_, largest);
-        most_over_scale_ = std::max(most_over_scale_, largest / scale);
-        least_over_scale_ = std::min(least_over_scale_, largest / scale);
+        const double over_scale = largest * reciprocal_of(scale);
+        most_over_scale_ = std::max(most_over_scale_, over_scale);
+        least_over_scale_ = std::min(least_over_scale_, over_scale);
     }
 
     Figures finish(double matrix_norm) const {
         return {.residual = std::sqrt(squares_),
-                .error =
-                    std::sqrt(weighted_squares_) * (most_over_scale_ / largest_ / inverse_of_largest_scale_),
+                .error = std::sqrt(weighted_squares_) *
+                         (most_over_scale_ / (largest_ * inverse_of_largest_scale_)),
                 .condition = inverse_norm_ * matrix_norm,
                 .inverse_norm = inverse_norm_,
                 .mismatch = most_over_scale_ / least_over_scale_};

@@ -78,16 +78,14 @@ TILEINV_VECTORIZED Figures finish_member(T* x, Index n, const double* probes, No
     for (Index i = 0; i < n; ++i) {
         ProbeRow sums{};
         const double own = notes.column_scales[i];
-        const double back = 1 / own;
+        const double back = reciprocal_of(own);
         double largest = 0;
         const double size = row_times<T>(
             n,
             [&](Index j) {
                 x[i + j * n] = convert<T>(convert<Wide<T>>(x[i + j * n]) * notes.row_scales[j] * own);
                 largest = std::max<double>(largest, magnitude(x[i + j * n]));
-                // The reciprocal of a power of two.
-                return convert<Wide<T>>(x[i + j * n]) * back *
-                       std::bit_cast<double>((Index{2046} << 52) - std::bit_cast<Index>(notes.row_scales[j]));
+                return convert<Wide<T>>(x[i + j * n]) * back * reciprocal_of(notes.row_scales[j]);
             },
             notes.products, sums);
         double squares = 0;

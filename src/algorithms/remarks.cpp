@@ -11,12 +11,9 @@ bool is_symmetric_to_rounding(const Scan& scan, Scalar arithmetic) {
     return scan.relative_asymmetry() <= (is_single(arithmetic) ? 8 : 32) * unit_roundoff(arithmetic) + unseen;
 }
 
-std::vector<std::string> remarks_on(const Scan& scan, const Subject& subject, Structure asked) {
+std::vector<std::string> remarks_on(const Scan& scan, const Subject& subject) {
     constexpr double few_digits = 1e-3;
     const Matrix& a = subject.matrix;
-    if (asked == Structure::general) {
-        return {};
-    }
     if (const auto stored = scan.pattern().only_triangle()) {
         const char* filled = name(stored_triangle(*stored, a.layout));
         return {fmt::format(

@@ -8,6 +8,6 @@ namespace tileinv {
 /// Then one triangle stands for the matrix as well as any factorisation of the whole would.
 bool is_symmetric_to_rounding(const Scan& scan, Scalar arithmetic);
 
-std::vector<std::string> remarks_on(const Scan& scan, const Subject& subject, Structure asked);
+std::vector<std::string> remarks_on(const Scan& scan, const Subject& subject);
 
 } // namespace tileinv

@@ -33,7 +33,9 @@ std::vector<double> exponents_of(std::span<const double> values) {
 /// scales.
 std::vector<double> perron_step(const RowSizes& rows, std::span<const double> scales) {
     std::vector<double> stepped = exponents_of(rows.scaled_inverse);
-    std::ranges::transform(stepped, exponents_of(scales), stepped.begin(), std::plus());
+    // A row of the scaled inverse that is less than 1 has cancelled, since no entry of the matrix is more.
+    std::ranges::transform(stepped, exponents_of(scales), stepped.begin(),
+                           [](double row, double scale) { return std::max(row, 0.0) + scale; });
     return stepped;
 }
 
@@ -50,11 +52,15 @@ std::vector<double> suggested_by(const RowSizes& rows, std::span<const double> s
 
 } // namespace
 
+bool is_magnified(const Figures& figures, Index n, Scalar arithmetic) {
+    return figures.error > tolerable_error(n, arithmetic) &&
+           figures.error > magnification_at_fault * figures.residual;
+}
+
 bool may_gain_by_rescaling(const Figures& figures, Index n, Scalar arithmetic) {
     const double least_mismatch = n <= largest_cheap_order ? least_change : 1e6;
-    return !figures.passes() ||
-           (figures.error > tolerable_error(n, arithmetic) &&
-            (figures.error > magnification_at_fault * figures.residual || figures.mismatch > least_mismatch));
+    return !figures.passes() || is_magnified(figures, n, arithmetic) ||
+           (figures.error > tolerable_error(n, arithmetic) && figures.mismatch > least_mismatch);
 }
 
 /// Scales that leave room on both sides of the scaled entries, with the first try's as the yardstick.

@@ -6,6 +6,8 @@
 
 namespace tileinv {
 
+/// Whether a result's doubt comes from undoing the scales.
+bool is_magnified(const Figures& figures, Index n, Scalar arithmetic);
 /// Whether other scales may give a result that is worth factoring a matrix again for.
 bool may_gain_by_rescaling(const Figures& figures, Index n, Scalar arithmetic);
 

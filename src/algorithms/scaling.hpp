@@ -12,6 +12,11 @@ inline double scale_for(double magnitude) {
     return magnitude == 0 ? 1 : std::bit_cast<double>(std::max<std::int64_t>(2045 - exponent, 1) << 52);
 }
 
+/// Of such a power of two, without a division.
+inline double reciprocal_of(double scale) {
+    return std::bit_cast<double>((std::int64_t{2046} << 52) - std::bit_cast<std::int64_t>(scale));
+}
+
 /// The largest of some scales over the least.
 inline double spread_of(std::span<const double> scales) {
     const auto [least, most] = std::ranges::minmax(scales);

@@ -184,24 +184,30 @@ std::string Scan::zero_line() const {
 
 // Vᴴ A V is Hermitian if A is. Its diagonal is left out of the size, since it grows with A's trace.
 double Scan::relative_asymmetry() const {
-    const int count = complex_ ? 4 : 8;
-    const auto value = [&](const ProbeRow& row, Index p) {
-        return complex_ ? Complex(row[2 * p], row[2 * p + 1]) : Complex(row[p]);
-    };
     const double unit = kind_ == Kind::general ? 1 / std::ranges::max(column_scales) : 1;
-    std::array<std::array<Complex, 8>, 8> gram{};
+    std::array<ProbeRow, 8> parts{}; // of Vᵀ C A C V, with the probes taken as eight real columns
     for (Index i = 0; i < matrix_.rows; ++i) {
         const ProbeRow left = probe_row(i);
         const ProbeRow right = sums_.products(i) * (column_scales[i] * unit);
-        for (int p = 0; p < count * count; ++p) {
-            gram[p / count][p % count] += std::conj(value(left, p / count)) * value(right, p % count);
+        for (int p = 0; p < 8; ++p) {
+            for (int q = 0; q < 8; ++q) {
+                parts[p][q] += left[p] * right[q];
+            }
         }
     }
+    const auto gram = [&](int p, int q) {
+        return complex_ ? Complex(parts[2 * p][2 * q] + parts[2 * p + 1][2 * q + 1],
+                                  parts[2 * p][2 * q + 1] - parts[2 * p + 1][2 * q])
+                        : Complex(parts[p][q]);
+    };
+    const int count = complex_ ? 4 : 8;
     double difference = 0;
     double size = 0;
-    for (int p = 0; p < count * count; ++p) {
-        difference += std::norm(gram[p / count][p % count] - std::conj(gram[p % count][p / count]));
-        size += p / count == p % count ? 0 : std::norm(gram[p / count][p % count]);
+    for (int p = 0; p < count; ++p) {
+        for (int q = 0; q < count; ++q) {
+            difference += std::norm(gram(p, q) - std::conj(gram(q, p)));
+            size += p == q ? 0 : std::norm(gram(p, q));
+        }
     }
     return std::sqrt(difference / size);
 }

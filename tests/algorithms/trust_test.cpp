@@ -39,6 +39,15 @@ TEST_P(Trust, MixedUnitsGiveTheRightInverseAndSolutionInBothLayouts) {
     EXPECT_LT(relative_error(x, product(plain.transposed(), ones)), 1e-10);
 }
 
+TEST_P(Trust, ACovarianceInMixedUnitsIsSolvedWithoutAWord) {
+    const Dense a(3, 3, Scalar::float64, [](Index i, Index j) { return i != j ? 0 : i == 1 ? 8e40 : 4; });
+    const Dense x(3, 1, a.type, [](Index i, Index) { return i == 1 ? 4e40 : 7; });
+    const Report report = solve(a.view(), x.view(), x.view(), options(3, 2));
+    EXPECT_THAT(report.warnings, IsEmpty());
+    EXPECT_THAT(report.notices, IsEmpty());
+    EXPECT_LT(distance(x, Dense(3, 1, a.type, [](Index i, Index) { return i == 1 ? 0.5 : 1.75; })), 1e-15);
+}
+
 TEST_P(Trust, PivotGrowthIsWorkedAround) {
     constexpr Index n = 200;
     const Dense growing(n, n, Scalar::float64, [](Index i, Index j) {

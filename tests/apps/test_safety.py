@@ -18,7 +18,9 @@ INVERT = "invert", "a.h5", "x.h5"
 def while_stopped(fault, meanwhile, *arguments):
     """Calls `meanwhile` while the command stands still at a call on its output."""
     environment = ENVIRONMENT | {"LD_PRELOAD": FAULTS, "FAULT": f"STOP {fault}"}
-    with subprocess.Popen([PROGRAM, *map(str, arguments)], env=environment, stderr=subprocess.PIPE, text=True) as job:
+    with subprocess.Popen(
+        [PROGRAM, *map(str, arguments)], env=environment, stderr=subprocess.PIPE, text=True
+    ) as job:
         assert os.WIFSTOPPED(os.waitpid(job.pid, os.WUNTRACED)[1])
         meanwhile()
         job.send_signal(signal.SIGCONT)
@@ -59,7 +61,9 @@ def test_an_input_that_is_rewritten_is_refused():
             file["A"][0, 0] = 5
 
     save(A)
-    status, message = while_stopped("fdatasync 0", rewrite, *INVERT, "--host-memory", "130K", "--tile-width", 10)
+    status, message = while_stopped(
+        "fdatasync 0", rewrite, *INVERT, "--host-memory", "130K", "--tile-width", 10
+    )
     assert status == 4
     assert "changed while it was being read" in message
     assert not os.path.exists("x.h5")

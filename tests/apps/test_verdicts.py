@@ -38,10 +38,12 @@ def determined_matrices(n, count):
         units = rows[:, None], columns, columns / rows[:, None], 1e18 ** (random.random((n, n)) < 0.25)
         a = random.integers(-9, 10, (n, n)) * patterns[count % 5] * units[count // 5 % 4]
         x = exact_solution(a, np.eye(n))
-        if x is not None and max(abs(np.linalg.eigvals(abs(x) @ abs(a)))) < 1e4:
-            if (abs(x) @ abs(a) @ abs(x)).max() < 1e4 * abs(x).max():
-                count -= 1
-                yield a, x
+        if x is None:
+            continue
+        spread = abs(x) @ abs(a)
+        if max(abs(np.linalg.eigvals(spread))) < 1e4 and (spread @ abs(x)).max() < 1e4 * abs(x).max():
+            count -= 1
+            yield a, x
 
 
 @pytest.mark.parametrize("n", [2, 4, 7])
@@ -94,7 +96,15 @@ def test_a_narrow_result_is_judged_before_it_is_narrowed():
 
 @pytest.mark.parametrize("n", [4, 1025])
 def test_members_of_any_size_are_checked_for_range(n):
-    refuse(3, "too large for float32", "invert", save(1e-42 * uniform(n)[None]), "x.h5", "--output-type", "float32")
+    refuse(
+        3,
+        "too large for float32",
+        "invert",
+        save(1e-42 * uniform(n)[None]),
+        "x.h5",
+        "--output-type",
+        "float32",
+    )
 
 
 def test_the_output_remembers_its_shift_and_the_summary_shows_a_sign():

@@ -157,7 +157,7 @@ CLI::Option* add_generated(CLI::App& command, Arguments& arguments) {
 
 } // namespace
 
-std::variant<Arguments, int> parse(int argc, char** argv, bool may_print) {
+std::variant<Arguments, Unparsed> parse(int argc, char** argv, bool may_print) {
     Arguments arguments;
     CLI::App app("Inverts dense matrices far larger than GPU memory, and checks every answer.", "tileinv");
     app.footer(examples);
@@ -197,7 +197,11 @@ std::variant<Arguments, int> parse(int argc, char** argv, bool may_print) {
         return arguments;
     } catch (const CLI::ParseError& error) {
         const int status = may_print ? app.exit(error) : error.get_exit_code();
-        return status == 0 ? 0 : static_cast<int>(Status::bad_input);
+        const std::vector<CLI::App*> commands = app.get_subcommands();
+        const CLI::results_t reports =
+            commands.empty() ? CLI::results_t{} : commands[0]->get_option("--report")->results();
+        return Unparsed{status == 0 ? 0 : static_cast<int>(Status::bad_input), error.what(),
+                        reports.empty() ? "" : reports[0]};
     }
 }
 

@@ -26,7 +26,13 @@ struct Arguments {
     int repeat = 0; ///< 0 is one call that starts its own runtime
 };
 
-/// The arguments, or an exit status once help or a usage error has been printed.
-std::variant<Arguments, int> parse(int argc, char** argv, bool may_print);
+/// Help or a usage error has been printed.
+struct Unparsed {
+    int status;
+    std::string message;
+    std::string report; ///< as far as it was named
+};
+
+std::variant<Arguments, Unparsed> parse(int argc, char** argv, bool may_print);
 
 } // namespace tileinv::cli

@@ -170,8 +170,11 @@ void run(Arguments& arguments, const Launch& launch, Console& console) {
 
 int run_command(int argc, char** argv, const Launch& launch) {
     auto parsed = parse(argc, argv, launch.is_first());
-    if (const int* status = std::get_if<int>(&parsed)) {
-        return *status;
+    if (const auto* unparsed = std::get_if<Unparsed>(&parsed)) {
+        if (unparsed->status != 0 && launch.is_first() && is_report_or_trace(unparsed->report)) {
+            write_failure(unparsed->report, unparsed->status, unparsed->message);
+        }
+        return unparsed->status;
     }
     auto& arguments = std::get<Arguments>(parsed);
     Console console(launch.is_first(), arguments.quiet);

@@ -101,7 +101,7 @@ Report solve_file(const std::string& a, const std::string& b, const std::string&
     require_unambiguous(b, matrix, right, options);
     require_conforming(matrix, right);
     require_written_if_shifted(matrix, options);
-    right.require_written({.unwritten_zeros = options.unwritten_zeros});
+    right.require_written(options);
     const auto output = open_output(job, x, size_in(right), right, {&matrix, &right});
     return solve(job, matrix, right, {output.get(), output.get()});
 }

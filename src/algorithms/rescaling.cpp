@@ -69,8 +69,7 @@ std::vector<double> Rescaling::in_range(std::vector<double> exponents) const {
     const std::vector<double> first = exponents_of(tries_[0].hint.columns);
     double shift = INFINITY;
     for (std::size_t j = 0; j < first.size(); ++j) {
-        shift = std::min({shift, first[j] + (is_single(arithmetic_) ? 0 : 256) - exponents[j],
-                          largest_exponent - exponents[j]});
+        shift = std::min({shift, first[j] + headroom_ - exponents[j], largest_exponent - exponents[j]});
     }
     for (double& exponent : exponents) {
         exponent = std::exp2(std::floor(std::max(exponent + shift, -largest_exponent)));
@@ -95,7 +94,8 @@ std::optional<ScaleHint> Rescaling::untried(const Scan& scan,
     }
     // The first try may have ended only for lack of range, or at a zero pivot, which later ones lift.
     if (tries_.size() == 1 && std::isinf(tries_[0].badness) &&
-        spread_of(scan.row_scales) * spread_of(scan.column_scales) > least_change * least_change) {
+        (scan.vanished_row() < scan.rows() ||
+         spread_of(scan.row_scales) * spread_of(scan.column_scales) > least_change * least_change)) {
         return ScaleHint{in_range(candidates[0])};
     }
     for (std::vector<double>& exponents : candidates) {
@@ -118,6 +118,9 @@ std::optional<ScaleHint> Rescaling::after(const Scan& scan, const std::optional<
     const bool doubtful = !measured || grew || may_gain_by_rescaling(measured->figures, n, arithmetic_);
     if (repeating_best_ || (!doubtful && tries_.empty())) {
         return std::nullopt;
+    }
+    if (tries_.empty() && !is_single(arithmetic_)) {
+        headroom_ = scan.vanished_row() < n ? 500 : 256;
     }
     tries_.push_back({{scan.column_scales, scan.jitters_rows()}, badness});
     if (doubtful && tries_.size() < most_tries) {

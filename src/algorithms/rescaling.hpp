@@ -33,6 +33,7 @@ private:
     std::vector<double> in_range(std::vector<double> exponents) const;
 
     Scalar arithmetic_;
+    double headroom_ = 0; ///< the exponent of the largest entries of A C
     std::vector<Try> tries_;
     bool repeating_best_ = false;
 };

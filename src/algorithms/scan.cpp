@@ -174,12 +174,17 @@ std::string Scan::zero_line() const {
     if (zero_column_ < matrix_.columns) {
         return line(false, zero_column_);
     }
-    for (Index i = 0; i < matrix_.rows; ++i) {
-        if (sums_.largest_magnitude(i) == 0) {
-            return line(true, i);
-        }
+    const Index row = vanished_row();
+    // Under a small enough scale, it may only have underflowed.
+    return row < matrix_.rows && std::ranges::min(column_scales) > 0x1p-100 ? line(true, row) : "";
+}
+
+Index Scan::vanished_row() const {
+    Index row = 0;
+    while (row < matrix_.rows && sums_.largest_magnitude(row) > 0) {
+        ++row;
     }
-    return {};
+    return row;
 }
 
 // Vᴴ A V is Hermitian if A is. Its diagonal is left out of the size, since it grows with A's trace.

@@ -42,6 +42,8 @@ public:
     double norm() const;
     /// A row or column that is all zero, in the user's terms, or nothing.
     std::string zero_line() const;
+    /// The first row of A C that is all zero, or `rows()`.
+    Index vanished_row() const;
     bool jitters_rows() const { return hint_.jitters_rows; }
     const Pattern& pattern() const { return pattern_; }
     /// An estimate of ‖A - Aᴴ‖ / ‖A‖ for C A C.

@@ -74,8 +74,8 @@ private:
         solution_->add(
             columns.block, type_,
             [&](Index j) {
-                return RowSums::Column{right_scan.column_scales[columns.place(j)],
-                                       probe_row(columns.place(j))};
+                const double scale = right_scan.column_scales[columns.place(j)];
+                return RowSums::Column{scale, probe_row(columns.place(j)), 1 / scale};
             },
             job_.threads);
         narrowing_.add(columns.block, job_.threads);
@@ -97,7 +97,8 @@ private:
         });
     }
 
-    /// A residual r of the scaled system puts an error of C Â⁻¹ r in the solution.
+    /// A residual r of the scaled system puts an error of C Â⁻¹ r in the solution. Each column's r is taken
+    /// to be the same small share of its C⁻¹ x.
     Measurement figures_of(const Scan& scan, const Scan& right_scan, const RowSums& of_b,
                            const RowSums& of_probes) const {
         // B's rows are brought to A's scales, and then as a whole to about 1.
@@ -107,14 +108,13 @@ private:
             largest = std::max(largest, sum_of_squares(right_scan.products(i)) > 0 ? right(i) : 0);
         }
         const double unit = scale_for(largest);
-        const double largest_scale = std::ranges::max(scan.column_scales);
         RowSizes rows{std::vector<double>(n_), std::vector<double>(n_)};
-        std::vector<double> scaled_solution(n_);
         double residual = 0; // these four are sums of squares
         double size = 0;
         double probes_residual = 0;
         double scaled_size = 0;
-        double solution_norm = 0; // and these two are over the largest scale
+        double solution_norm = 0; // and these are norms, in the user's units
+        double scaled_solution_norm = 0;
         double inverse_norm = 0;
         for (Index i = 0; i < n_; ++i) {
             const double scale = scan.column_scales[i];
@@ -122,21 +122,23 @@ private:
             residual += squared_distance(of_b.products(i) * scan.row_scales[i] * unit, wanted) / 8;
             size += sum_of_squares(wanted) / 8;
             probes_residual += squared_distance(of_probes.products(i) * scan.row_scales[i], probe_row(i)) / 8;
-            scaled_solution[i] = norm_of(solution_->products(i) * (1 / scale) * unit);
-            scaled_size += scaled_solution[i] * scaled_solution[i];
-            rows.result[i] = scale / largest_scale * scaled_solution[i];
+            scaled_size += sum_of_squares(solution_->products(i) * (1 / scale) * unit) / 8;
+            rows.result[i] = solution_->largest_magnitude(i);
+            scaled_solution_norm = std::hypot(scaled_solution_norm, rows.result[i] / scale);
             rows.scaled_inverse[i] = norm_of(row_of(solved_.block(), i) * (1 / scale));
             solution_norm = std::hypot(solution_norm, rows.result[i]);
-            inverse_norm = std::hypot(inverse_norm, scale / largest_scale * rows.scaled_inverse[i]);
+            inverse_norm = std::hypot(inverse_norm, scale * rows.scaled_inverse[i]);
         }
-        const double unseen = unit_roundoff(Scalar::float64) * std::sqrt(scaled_size);
+        const double backward_error =
+            std::max(std::sqrt(residual / scaled_size), unit_roundoff(Scalar::float64));
         const double largest_row = std::ranges::max(rows.scaled_inverse);
-        return {{.residual = std::sqrt((size > 0 ? residual / size : residual) + probes_residual),
-                 .error = size > 0 ? inverse_norm * std::max(std::sqrt(residual), unseen) / solution_norm : 0,
-                 .condition = largest_row * scan.norm(),
-                 .inverse_norm = largest_row,
-                 .mismatch = spread_of(rows.scaled_inverse)},
-                std::move(rows)};
+        return {
+            {.residual = std::sqrt((size > 0 ? residual / size : residual) + probes_residual),
+             .error = size > 0 ? backward_error * inverse_norm * (scaled_solution_norm / solution_norm) : 0,
+             .condition = largest_row * scan.norm(),
+             .inverse_norm = largest_row,
+             .mismatch = spread_of(rows.scaled_inverse)},
+            std::move(rows)};
     }
 
     Job& job_;

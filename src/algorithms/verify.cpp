@@ -82,12 +82,15 @@ private:
     std::vector<Products> products_;
 };
 
-/// Whether a poor residual may be the fault of the scaling or of X's type, and not of X.
+/// Whether poor figures may be the fault of the scaling or of X's type, and not of X.
 bool is_inconclusive(const Figures& figures, double magnification, Scalar stored) {
-    const bool rounding_may_explain =
-        is_single(stored) && figures.residual < 1e3 * unit_roundoff(stored) * figures.condition;
-    return figures.finite() && !(figures.passes() && figures.error < quiet_error) &&
-           (magnification > 16 || 100 * figures.condition > largest_condition || rounding_may_explain);
+    if (!figures.finite() || (figures.passes() && figures.error < quiet_error)) {
+        return false;
+    }
+    const bool rounding_may_explain = figures.residual < 1e3 * unit_roundoff(stored) * figures.condition;
+    return figures.residual >= largest_error
+               ? rounding_may_explain
+               : magnification > 16 || !figures.passes() || (is_single(stored) && rounding_may_explain);
 }
 
 /// Fills `sketch` with X if the figures are inconclusive.

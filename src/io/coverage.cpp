@@ -111,11 +111,8 @@ void Coverage::add_mapped(const Coverage& source, hid_t selection, hid_t region)
     }
 }
 
-std::optional<Index> Coverage::first_unwritten(const std::vector<std::size_t>& axes, Index length) const {
-    std::vector<Span> spans;
-    for (const std::size_t axis : axes) {
-        std::ranges::copy(written_[axis], std::back_inserter(spans));
-    }
+std::optional<Index> Coverage::first_unwritten(std::size_t axis, Index length) const {
+    std::vector<Span> spans = written_[axis];
     std::ranges::sort(spans, {}, &Span::begin);
     Index reached = 0;
     for (const Span span : spans) {

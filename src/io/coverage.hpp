@@ -20,8 +20,8 @@ public:
     /// Adds what a virtual dataset takes from a selection of a source, for a region of its own.
     void add_mapped(const Coverage& source, hid_t selection, hid_t region);
 
-    /// The first index below `length` at which none of these axes has any value.
-    std::optional<Index> first_unwritten(const std::vector<std::size_t>& axes, Index length) const;
+    /// The first index below `length` at which an axis has no value.
+    std::optional<Index> first_unwritten(std::size_t axis, Index length) const;
 
 private:
     std::vector<std::vector<Span>> written_;

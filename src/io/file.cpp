@@ -27,15 +27,6 @@ FileStatus status_of(const fs::path& path) {
     return stat(path.c_str(), &status) == 0 ? status : FileStatus{};
 }
 
-/// By how they start, so a long file is not read.
-bool is_report_or_trace(const fs::path& path) {
-    std::string start(200, '\0');
-    std::ifstream(path).read(start.data(), std::ssize(start));
-    static const std::regex ours(
-        R"(^\{(\n  "n": \d+,\n  ("count": \d+,\n  "dtype"|"dtype": "\w+",\n  "tiles")|\n  "check_passed": false,\n  "status"|"traceEvents": .*"name": "tileinv"))");
-    return std::regex_search(start, ours);
-}
-
 } // namespace
 
 File::File(fs::path path, int flags, unsigned mode)
@@ -61,6 +52,10 @@ std::shared_ptr<File> File::locked(const fs::path& path) {
     // The holder may have renamed the file just before letting go.
     if (taken || opened.st_ino != status_of(path).st_ino) {
         fail<ResourceError>("{} is in use by another run: wait for it, or name another output",
+                            path.string());
+    }
+    if (opened.st_nlink > 1) {
+        fail<ResourceError>("{} is another name of some file, which writing it would destroy: remove it",
                             path.string());
     }
     return file;
@@ -185,6 +180,18 @@ bool is_in_ram(const fs::path& folder) {
     struct statfs system {};
     return statfs(folder.c_str(), &system) == 0 &&
            (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
+// By how they start, so a long file is not read.
+bool is_report_or_trace(const fs::path& path) {
+    if (std::error_code error; !fs::is_regular_file(path, error)) {
+        return false;
+    }
+    std::string start(200, '\0');
+    std::ifstream(path).read(start.data(), std::ssize(start));
+    static const std::regex ours(
+        R"(^\{(\n  "n": \d+,\n  ("count": \d+,\n  "dtype"|"dtype": "\w+",\n  "tiles")|\n  "check_passed": false,\n  "status"|"traceEvents": .*"name": "tileinv"))");
+    return std::regex_search(start, ours);
 }
 
 void require_json_target(const fs::path& path) {

@@ -69,6 +69,8 @@ fs::path folder_of(const fs::path& file);
 void sync_folder(const fs::path& folder);
 bool is_in_ram(const fs::path& folder);
 
+/// Whether tileinv wrote this file as one of those.
+bool is_report_or_trace(const fs::path& path);
 /// Refuses a path for a report or a trace if writing there would destroy anything but an earlier one.
 void require_json_target(const fs::path& path);
 /// Makes an empty file in place of whatever has a temporary name. A link there is not followed.

@@ -190,10 +190,7 @@ void InputFile::require_written(const Options& options) const {
     const std::size_t last = shape.size() - 1;
     for (std::size_t axis = 0; axis <= last && !options.unwritten_zeros; ++axis) {
         const bool of_members = shape.size() == 3 && axis == 0;
-        // One triangle has a row's values partly in its column.
-        const bool either = options.triangle && !of_members && last > 0 && shape[last] == shape[last - 1];
-        if (const auto index = storage_.coverage.first_unwritten(
-                either ? std::vector{last - 1, last} : std::vector{axis}, static_cast<Index>(shape[axis]))) {
+        if (const auto index = storage_.coverage.first_unwritten(axis, static_cast<Index>(shape[axis]))) {
             const bool is_row = (axis == last) == (layout == Layout::column_major);
             fail<InputError>(
                 "{} {} (counting from 0) of {} was never written: did its writer finish? If that is meant as "

@@ -27,6 +27,7 @@ constexpr double int8_slowdown = 1.06; ///< on long runs, at the power limit
 constexpr double leaf_slowdown = 1.8;  ///< of cuBLAS's triangular routines, against its gemm
 constexpr double cpu_task_seconds = 10e-6;
 constexpr double beside_copies = 1.1;        ///< how much slower a pass is while tiles are copied
+constexpr double beside_checks = 2.2;        ///< likewise for mirroring, while tiles are also checked
 constexpr double host_pass_seconds = 500e-6; ///< to wake all cores, and wait for the last
 
 double host_rate(const Machine& machine) { return host_bytes_a_core * std::min(machine.cpus, 64); }
@@ -159,7 +160,8 @@ private:
             static_cast<double>(plan_.width + 1) / static_cast<double>(plan_.width + 33);
         return cpu_task_seconds +
                work.flops * flop_weight(type) / (efficiency * machine_.cpu_flops * machine_.cpus) +
-               static_cast<double>(work.entries * size_of(type)) / host_rate(machine_);
+               (plan_.gpus.empty() ? 1 : beside_checks) * static_cast<double>(work.entries * size_of(type)) /
+                   host_rate(machine_);
     }
 
     double gpu_seconds(const Work& work, int device) const {

@@ -40,7 +40,11 @@ def test_unwritten_lines_are_not_zeros_unless_asked(written, named, virtual):
     with h5py.File("view.h5", "w") as file:
         file.create_virtual_dataset("A", layout)
     b = "view.h5" if virtual else "half.h5"
-    for job in (("solve", "a.h5", b), ("multiply", b, "a.h5"), ("invert", b, "--shift", 1)):
+    for job in (
+        ("solve", "a.h5", b),
+        ("multiply", b, "a.h5"),
+        ("invert", b, "--shift", 1, "--triangle", "upper"),
+    ):
         refuse(2, f"{named} .*never written.*--unwritten-zeros", *job, "x.h5")
     succeed("multiply", b, "a.h5", "x.h5", "--unwritten-zeros")
     np.testing.assert_allclose(load(), load("half.h5") @ A, atol=1e-12)
@@ -79,6 +83,9 @@ def test_a_report_replaces_only_a_report_and_never_outlives_its_run():
     refuse(2, "exists", *INVERT, "--report", "r.json")
     assert json.loads(Path("r.json").read_text()).items() >= {"check_passed": False, "status": 2}.items()
     assert run(*INVERT, "--overwrite", "--report", "r.json").returncode == 0
+    refuse(2, "junk", *INVERT, "--host-memory", "junk", "--report", "r.json")
+    assert "junk" in json.loads(Path("r.json").read_text())["message"]
+    assert run(*INVERT, "--overwrite", "--report", "r.json").returncode == 0
     run(*INVERT, "--overwrite", "--report", "r.json", env={"LD_PRELOAD": FAULTS, "FAULT": "kill pwrite 0"})
     assert json.loads(Path("r.json").read_text())["check_passed"] is False
 
@@ -100,6 +107,8 @@ def test_overwriting_keeps_a_file_private_and_follows_no_link(options):
         os.symlink("precious", f"x.h5.tileinv-partial.{ending}")
     succeed(*INVERT, "--overwrite", *options)
     assert os.stat("x.h5").st_mode & 0o777 == 0o600
+    os.link("precious", "x.h5.tileinv-partial")
+    refuse(4, "another name", *INVERT, "--overwrite", *options)
     assert Path("precious").read_text() == "data"
     assert_inverse(A, load())
 

@@ -81,6 +81,28 @@ def test_verify_judges_in_the_users_units():
     assert succeed("verify", save(MIXED), save(x, "good.h5"))["error"] < 1e-9
     x[0, 1] = -8192
     refuse(3, "not the inverse", "verify", "a.h5", save(x, "bad.h5"))
+    refuse(3, "not the inverse", "verify", save(np.diag([1, 1e8]), "d.h5"), save(np.diag([1, 0]), "zero.h5"))
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ([[9e27, -8e7], [-3e19, -0.5]], [[9e27, 6], [-3e19, 3e-6]]),
+        ([[1, 0], [0, 1e-30]], [[1], [0]]),
+        ([[1, 1e-30], [0, 1e-30]], [[1], [0]]),
+    ],
+)
+def test_the_reported_error_covers_every_column(a, b):
+    a, b = np.array(a, float), np.array(b, float)
+    report = succeed("solve", save(a), save(b, "b.h5"), "x.h5", "--force")
+    right = error(load(), exact_solution(a, b)) < 1e-9
+    assert right == report["check_passed"] == (not report["warnings"])
+
+
+def test_a_line_that_underflows_in_scaling_is_not_zero():
+    a = np.array([[1e-200, 1e200], [0, 1e200]])
+    succeed("invert", save(a), "x.h5")
+    assert error(load(), exact_solution(a, np.eye(2))) < 1e-15
 
 
 def test_a_narrow_result_is_judged_before_it_is_narrowed():

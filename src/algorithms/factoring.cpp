@@ -34,8 +34,7 @@ public:
                 if (asymmetry > (coarse ? 1e-5 : 1e-10)) {
                     fail<InputError>(
                         "{} is not symmetric (Hermitian): it differs from its transpose by about {:.0e} of "
-                        "its "
-                        "size. Use --structure auto, or --triangle if only one triangle is filled",
+                        "its size. Use --structure auto, or --triangle if only one triangle is filled",
                         a.label, asymmetry);
                 }
                 return true;

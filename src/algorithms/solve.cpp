@@ -1,6 +1,8 @@
 #include "algorithms/factoring.hpp"
 #include "algorithms/operations.hpp"
 #include "tiles/adapters.hpp"
+#include "tiles/parallel.hpp"
+#include "tiles/text.hpp"
 
 namespace tileinv {
 
@@ -71,11 +73,19 @@ private:
             copy(columns.block, solved_.block().columns_in(tile.columns));
             return;
         }
+        // Each column is the answer to a question of its own, so each counts as if its largest entry were 1.
+        std::vector<double> units(columns.block.columns);
+        parallel_spans(job_.threads, columns.block.columns, columns.block.column_bytes(), [&](Span some) {
+            for (Index j = some.begin; j < some.end; ++j) {
+                units[j] = scale_for(largest_in(columns.block, j));
+            }
+        });
         solution_->add(
             columns.block, type_,
             [&](Index j) {
                 const double scale = right_scan.column_scales[columns.place(j)];
-                return RowSums::Column{scale, probe_row(columns.place(j)), 1 / scale};
+                return RowSums::Column{scale, probe_row(columns.place(j)),
+                                       std::min(units[j] / scale, std::numeric_limits<double>::max())};
             },
             job_.threads);
         narrowing_.add(columns.block, job_.threads);
@@ -113,7 +123,7 @@ private:
         double size = 0;
         double probes_residual = 0;
         double scaled_size = 0;
-        double solution_norm = 0; // and these are norms, in the user's units
+        double solution_norm = 0; // and these are norms, with the rows in the user's units
         double scaled_solution_norm = 0;
         double inverse_norm = 0;
         for (Index i = 0; i < n_; ++i) {
@@ -128,6 +138,9 @@ private:
             rows.scaled_inverse[i] = norm_of(row_of(solved_.block(), i) * (1 / scale));
             solution_norm = std::hypot(solution_norm, rows.result[i]);
             inverse_norm = std::hypot(inverse_norm, scale * rows.scaled_inverse[i]);
+        }
+        if (size > 0 && solution_norm == 0) {
+            fail<SingularError>("the solution is too small for {}: scale the system", name(type_));
         }
         const double backward_error =
             std::max(std::sqrt(residual / scaled_size), unit_roundoff(Scalar::float64));

@@ -17,9 +17,10 @@ void add_multiple(T* __restrict to, const T* __restrict from, T factor, int coun
     }
 }
 
-/// getrf and getri in plain loops.
-template <class T>
-TILEINV_VECTORIZED void invert_small(T* a, int n) {
+/// getrf and getri in plain loops, which unroll if the order is `fixed`.
+template <class T, int fixed = 0>
+TILEINV_VECTORIZED void invert_small(T* a, int order) {
+    const int n = fixed > 0 ? fixed : order;
     const auto column = [&](int j) { return a + j * n; };
     std::array<int, largest_small> pivots; // NOLINT(*-member-init): each is set before it is read
     for (int k = 0; k < n; ++k) {
@@ -68,7 +69,11 @@ TILEINV_VECTORIZED void invert_small(T* a, int n) {
 void invert_member(Blas& blas, Block member) {
     const Index n = member.rows;
     if (n <= largest_small) {
-        dispatch(member.type, [&]<class T>(T) { invert_small(member.column<T>(0), static_cast<int>(n)); });
+        dispatch(member.type, [&]<class T>(T) {
+            static const std::array kernels{invert_small<T>,    invert_small<T, 2>, invert_small<T, 3>,
+                                            invert_small<T, 4>, invert_small<T, 5>, invert_small<T, 6>};
+            kernels.at(n <= std::ssize(kernels) ? n - 1 : 0)(member.column<T>(0), static_cast<int>(n));
+        });
         return;
     }
     Pivots pivots(n);

@@ -11,6 +11,12 @@ std::recursive_mutex& library_mutex() {
     return mutex;
 }
 
+template <class Info>
+herr_t collect_name(hid_t /*object*/, const char* name, const Info* /*info*/, void* names) {
+    static_cast<std::vector<std::string>*>(names)->emplace_back(name);
+    return 0;
+}
+
 Id without_locks() {
     Id access(H5Pcreate(H5P_FILE_ACCESS));
     H5Pset_file_locking(access, false, true);
@@ -116,13 +122,7 @@ std::vector<hsize_t> shape_of(hid_t dataset) {
 
 std::vector<std::string> members_of(hid_t group) {
     std::vector<std::string> names;
-    H5Literate(
-        group, H5_INDEX_NAME, H5_ITER_INC, nullptr,
-        [](hid_t, const char* name, const H5L_info_t*, void* found) -> herr_t {
-            static_cast<std::vector<std::string>*>(found)->emplace_back(name);
-            return 0;
-        },
-        &names);
+    H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect_name<H5L_info_t>, &names);
     return names;
 }
 
@@ -140,13 +140,7 @@ fs::path file_of(hid_t object) {
 
 std::vector<std::string> attributes_of(hid_t object) {
     std::vector<std::string> names;
-    H5Aiterate2(
-        object, H5_INDEX_NAME, H5_ITER_INC, nullptr,
-        [](hid_t, const char* name, const H5A_info_t*, void* found) -> herr_t {
-            static_cast<std::vector<std::string>*>(found)->emplace_back(name);
-            return 0;
-        },
-        &names);
+    H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect_name<H5A_info_t>, &names);
     return names;
 }
 

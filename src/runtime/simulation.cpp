@@ -13,6 +13,7 @@ constexpr double pinning = 38e9;
 constexpr double unpinning = 58e9;
 constexpr double ram_file_writes = 3.3e9; ///< writes to one file take turns
 constexpr double ram_file_reads = 17e9;
+constexpr double populating = 4.7e9; ///< a RAM file's pages, beside the sweeps
 constexpr double unmapping = 30e9;
 constexpr double pinned_link_share = 0.92; ///< of a short copy's rate
 constexpr double staged_link_share = 0.72;
@@ -221,7 +222,8 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     const double unmap = workload.ram_files && plan.resident ? bytes / unmapping : 0;
     const double tail = clock.seconds() - clock.gpu_seconds() + sorting + unmap;
     const double unpin = pinned / unpinning;
-    const double running = clock.gpu_seconds() + side_by_side(tail, unpin, unpin);
+    const double mapped = unmap > 0 ? bytes / populating + bytes / host_rate(machine) + unmap : 0;
+    const double running = std::max(clock.gpu_seconds() + side_by_side(tail, unpin, unpin), mapped);
     return {ready + opening + running, clock.compute_seconds(), running - clock.compute_seconds(),
             clock.finish()};
 }

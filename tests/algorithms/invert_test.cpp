@@ -64,7 +64,10 @@ TEST_P(Invert, WhatAPreviewCannotSeeIsStillFound) {
     roomy.gpu_memory.reset();
     roomy.cpus = 16;
     const Runtime started(roomy); // so that a GPU starts ahead of the scan
-    const auto with = [](Dense a, Index i, Index j, double value) { return a.set(i, j, value), a; };
+    const auto with = [](const Dense& a, Index i, Index j, double value) {
+        a.set(i, j, value);
+        return a;
+    };
     EXPECT_EQ(expect_inverts(with(definite(n), 3, n - 1, 0.25), roomy).structure, Structure::general);
     EXPECT_EQ(expect_inverts(with(with(definite(n), 3, n - 1, 0.25), 1, 1, 1e-9), roomy).structure,
               Structure::general);

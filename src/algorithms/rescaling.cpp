@@ -60,7 +60,8 @@ bool is_magnified(const Figures& figures, Index n, Scalar arithmetic) {
 bool may_gain_by_rescaling(const Figures& figures, Index n, Scalar arithmetic) {
     const double least_mismatch = n <= largest_cheap_order ? least_change : 1e6;
     return !figures.passes() || is_magnified(figures, n, arithmetic) ||
-           (figures.error > tolerable_error(n, arithmetic) && figures.mismatch > least_mismatch);
+           (figures.error > std::max(tolerable_error(n, arithmetic), 1e6 * unit_roundoff(arithmetic)) &&
+            figures.mismatch > least_mismatch);
 }
 
 /// Scales that leave room on both sides of the scaled entries, with the first try's as the yardstick.

@@ -168,7 +168,7 @@ private:
 /// A solve's norm of the inverse may be low by √n, so near a limit only the inverse itself can tell.
 bool may_be_judged_otherwise(const Figures& figures, const Matrix& a) {
     const double margin = 4 * std::sqrt(static_cast<double>(a.rows));
-    return 100 * figures.residual >= largest_error || margin * figures.condition >= largest_condition ||
+    return 5 * figures.residual >= largest_error || margin * figures.condition >= largest_condition ||
            is_singular_as_stored(margin * figures.inverse_norm, a.type);
 }
 

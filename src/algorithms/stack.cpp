@@ -142,7 +142,7 @@ private:
         const bool may_have_grown =
             figures.residual > 100 * static_cast<double>(n_) * unit_roundoff(type_) * figures.condition;
         if (may_gain_by_rescaling(figures, n_, type_) || may_have_grown ||
-            figures.residual > largest_error / 100 ||
+            5 * figures.residual >= largest_error ||
             is_singular_as_stored(figures.inverse_norm, stack_.type) || narrowing.overflows() ||
             narrowing.underflows()) {
             return std::nullopt;

@@ -32,12 +32,9 @@ fs::path Delivery::store_path(std::uint64_t job_hash, int rank) const {
     return scratch_folder() / (name + ".tileinv-scratch" + (rank > 0 ? fmt::format(".{}", rank) : ""));
 }
 
-void Delivery::start_reserving(Index host_bytes) {
+void Delivery::start_reserving(bool mapped) {
     if (has_file() && job_.ranks.rank == 0 && !reserving_.valid()) {
-        // A mapped file is resident memory, so it must fit in a budget that the user has set.
-        const auto resident = static_cast<std::uint64_t>(host_bytes + needs()[0].bytes);
-        const int threads =
-            resident <= job_.options.host_memory.value_or(resident) ? job_.threads - job_.threads / 4 : 0;
+        const int threads = mapped ? job_.threads - job_.threads / 4 : 0;
         reserving_ = job_.beside([file = destination_.file, threads] { return file->reserve(threads); });
     }
 }

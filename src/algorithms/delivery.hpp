@@ -33,8 +33,7 @@ public:
     bool has_file() const { return destination_.file != nullptr; }
 
     /// Reserving the file's space overlaps other work. If it fails, the job is interrupted.
-    /// `host_bytes` are what the job holds beside the file.
-    void start_reserving(Index host_bytes);
+    void start_reserving(bool mapped = false);
     /// Ranks call this together. For one alone, the first write does.
     void finish_reserving();
     /// Makes room for tiles that must wait for the verdict, if they are not `resident`.

@@ -26,9 +26,9 @@ Run::Run(Job& job, Workload workload, const std::vector<Operand>& operands, cons
     : job_(job), factors_(factors), delivery_(job, destination), originals_(job, operands),
       allotment_(job, delivery_, completed(std::move(workload), operands), std::move(arrays)) {
     take_allotment();
-    // Reserving RAM takes cores, which the scan needs and a GPU leaves idle.
+    // A RAM file waits for the final plan, and leaves the cores to the scan.
     if (!allotment_.workload().ram_files) {
-        delivery_.start_reserving(plan().host_bytes);
+        delivery_.start_reserving();
     }
     if (plan().stores) {
         hashes_ = true;
@@ -124,7 +124,12 @@ void Run::compute(const Workload& workload, Structure structure, ResultCheck che
     replan(workload);
     sweeps_ = allotment_.workload().sweeps(tiling());
     output_checksums_.resize(tiling().count());
-    delivery_.start_reserving(plan().host_bytes);
+    if (allotment_.workload().ram_files) {
+        // A mapped file is resident memory, so it must fit in a budget that the user has set.
+        const auto resident = static_cast<std::uint64_t>(plan().host_bytes + delivery_.needs()[0].bytes);
+        delivery_.start_reserving(plan().maps_ram_output() &&
+                                  resident <= job_.options.host_memory.value_or(resident));
+    }
     delivery_.prepare(plan().resident);
     if (checkpoints_ || plan().ranks > 1) {
         delivery_.finish_reserving();

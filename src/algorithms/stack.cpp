@@ -282,7 +282,7 @@ Report invert_stack(Job& job, const Matrix& matrix, const Destination& destinati
                          "--structure and --checkpoint");
     }
     Delivery delivery(job, destination);
-    delivery.start_reserving(static_cast<Index>(job.options.host_memory.value_or(0)));
+    delivery.start_reserving();
     delivery.finish_reserving();
     job.book(&Seconds::start);
 

@@ -93,6 +93,8 @@ struct Plan {
     int owner_of(Index tile) const { return owners[tile / ranks]; }
     /// Without GPUs each core runs its own tasks. Beside them tiles are wide, so all cores share each task.
     int cpu_workers() const { return gpus.empty() && !is_inline ? cpus : 1; }
+    /// That takes cores, which GPUs leave idle, and only GPUs outrun writes that take turns.
+    bool maps_ram_output() const { return !gpus.empty() && resident && ranks == 1; }
     int blas_threads() const { return cpus / cpu_workers(); }
 };
 

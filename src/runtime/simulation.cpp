@@ -150,8 +150,8 @@ private:
     /// For a byte of the result. Sorting columns early moves most of them twice.
     double memory_write_seconds() const {
         const double moves = !workload_.in_place ? 1 : plan_.sorting == Sorting::early ? 2 : 0;
-        // A RAM file is mapped if it fits beside resident tiles.
-        return workload_.ram_files && !plan_.resident ? 1 / ram_file_writes : moves / host_rate(machine_);
+        return workload_.ram_files && !plan_.maps_ram_output() ? 1 / ram_file_writes
+                                                               : moves / host_rate(machine_);
     }
 
     /// All cores count as one worker.
@@ -219,7 +219,7 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     const double ready = plan.resident && !plan.stores ? side_by_side(scan, pin + start, pin)
                                                        : start + side_by_side(scan, pin, pin);
     const double sorting = plan.sorting == Sorting::afterwards ? bytes / host_rate(machine) : 0;
-    const double unmap = workload.ram_files && plan.resident ? bytes / unmapping : 0;
+    const double unmap = workload.ram_files && plan.maps_ram_output() ? bytes / unmapping : 0;
     const double tail = clock.seconds() - clock.gpu_seconds() + sorting + unmap;
     const double unpin = pinned / unpinning;
     const double mapped = unmap > 0 ? bytes / populating + bytes / host_rate(machine) + unmap : 0;

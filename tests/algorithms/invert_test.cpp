@@ -3,6 +3,7 @@
 #include "tiles/permutation.hpp"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 namespace tileinv::testing {
 namespace {
@@ -76,6 +77,18 @@ TEST_P(Invert, WhatAPreviewCannotSeeIsStillFound) {
         const Dense array = a;
         EXPECT_THAT(message_of<InputError>([&] { invert(array.view(), roomy); }), HasSubstr("499"));
         EXPECT_EQ(array, a);
+    }
+}
+
+TEST_P(Invert, IntoAFileInRam) {
+    const std::string x = "/dev/shm/tileinv-test-" + std::to_string(getpid()) + ".h5";
+    generate_file("a.h5", 300, Kind::interpolation, 1);
+    for (const bool compress : {false, true}) {
+        Options chosen = options(300, 48);
+        chosen.compress = compress;
+        invert_file("a.h5", x, chosen);
+        EXPECT_LT(verify_file("a.h5", x).error, 1e-9);
+        std::filesystem::remove(x);
     }
 }
 

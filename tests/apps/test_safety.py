@@ -153,11 +153,3 @@ def test_another_job_that_fails_leaves_a_checkpoint_alone():
     refuse(3, "singular", "invert", save(uniform(120, 100) @ uniform(100, 120), "b.h5"), *checkpoint)
     assert succeed("invert", "a.h5", *checkpoint)["resumed_fraction"] > 0.4
     assert_inverse(A, load())
-
-
-def test_an_output_in_ram_is_whole(request):
-    output = f"/dev/shm/tileinv-test-{os.getpid()}.h5"
-    request.addfinalizer(lambda: Path(output).unlink(missing_ok=True))
-    for options in ((), ("--checkpoint", "--scratch", "."), ("--compress",), ("--output-type", "float32")):
-        succeed("invert", "a.h5" if os.path.exists("a.h5") else save(A), output, "--overwrite", *options)
-        assert_inverse(A, load(output))

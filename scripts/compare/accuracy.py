@@ -59,7 +59,7 @@ def errors(torch: Any, a: Any, x: Any) -> tuple[float, float, float]:
 
 def accuracy(folder: Path, n: int, files: list[Path]) -> None:
     torch = installed("torch")
-    row("matrix", "INT8 share", "moduli", "residual", "error in norm", "diagonal's worst entry")
+    row("matrix", "INT8 or skipped", "moduli", "residual", "error in norm", "diagonal's worst entry")
     for name, a in families(torch, n, folder, files):
         with h5py.File(folder / "a.h5", "w") as file:
             file["A"] = a.cpu().numpy()

@@ -58,7 +58,8 @@ bool is_magnified(const Figures& figures, Index n, Scalar arithmetic) {
 }
 
 bool may_gain_by_rescaling(const Figures& figures, Index n, Scalar arithmetic) {
-    const double least_mismatch = n <= largest_cheap_order ? least_change : 1e6;
+    // The rows of a random matrix's inverse already differ by up to 1,000.
+    const double least_mismatch = n <= largest_cheap_order ? 4096 : 1e6;
     return !figures.passes() || is_magnified(figures, n, arithmetic) ||
            (figures.error > std::max(tolerable_error(n, arithmetic), 1e6 * unit_roundoff(arithmetic)) &&
             figures.mismatch > least_mismatch);

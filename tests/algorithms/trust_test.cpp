@@ -111,6 +111,22 @@ TEST_P(Trust, OutOfPlaceTakesAnyLayoutsAndTypes) {
     EXPECT_THAT(message_of<InputError>([&] { invert(a.view(), a.view()); }), HasSubstr("overlaps"));
 }
 
+TEST(Rescaling, AMatrixInOneUnitIsFactoredOnce) {
+    constexpr Index n = 400;
+    for (std::uint64_t seed = 0; seed < 40; ++seed) {
+        const Dense a = uniform(n, n, Scalar::float64, seed);
+        Index received = 0;
+        invert<double>(
+            n,
+            [&](Index first, Index count, double* block, Index stride) {
+                copy(a.block().columns_in({first, first + count}),
+                     {reinterpret_cast<std::byte*>(block), n, count, stride, a.type});
+            },
+            [&](Index /*column*/, const double* /*values*/) { ++received; }, on_cpu());
+        ASSERT_EQ(received, n) << seed;
+    }
+}
+
 TEST(Narrowing, IsJudgedOnlyByItsRange) {
     const Dense a = kernel(100, 1e-6);
     const Dense x(100, 100, Scalar::float32);

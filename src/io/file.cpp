@@ -13,7 +13,6 @@
 #include <cstring>
 #include <fstream>
 #include <random>
-#include <regex>
 
 namespace tileinv {
 
@@ -189,9 +188,13 @@ bool is_report_or_trace(const fs::path& path) {
     }
     std::string start(200, '\0');
     std::ifstream(path).read(start.data(), std::ssize(start));
-    static const std::regex ours(
-        R"(^\{(\n  "n": \d+,\n  ("count": \d+,\n  "dtype"|"dtype": "\w+",\n  "tiles")|\n  "check_passed": false,\n  "status"|"traceEvents": .*"name": "tileinv"))");
-    return std::regex_search(start, ours);
+    std::erase_if(
+        start, [](unsigned char letter) { return std::isdigit(letter) != 0 || std::isspace(letter) != 0; });
+    constexpr std::array openings{
+        R"({"n":,"count":,"dtype")", R"({"n":,"dtype":"float","tiles")", R"({"n":,"dtype":"complex","tiles")",
+        R"({"check_passed":false,"status")",
+        R"({"traceEvents":[{"ph":"M","name":"process_name","pid":,"args":{"name":"tileinv")"};
+    return std::ranges::any_of(openings, [&](const char* opening) { return start.starts_with(opening); });
 }
 
 void require_json_target(const fs::path& path) {

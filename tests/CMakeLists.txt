@@ -3,7 +3,7 @@ include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp */*_test.cpp)
 if(NOT with_cuda)
-    list(FILTER sources EXCLUDE REGEX "/cuda_[a-z_]*.cpp$")
+    list(FILTER sources EXCLUDE REGEX "/cuda_[a-z0-9_]*.cpp$")
 endif()
 add_executable(tileinv_tests ${sources})
 target_include_directories(tileinv_tests PRIVATE .)

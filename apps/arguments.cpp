@@ -106,6 +106,7 @@ void add_mathematics(CLI::App& app, Arguments& arguments) {
         app, "--axis-order", options.file_layout,
         {{"row-major", Layout::row_major}, {"column-major", Layout::column_major}},
         "column-major for files from Fortran, Julia, R or Armadillo [as the file says]");
+    add_choice(app, "--raw-type", options.raw_type, types, "An input is bare binary values of this type");
     app.add_flag("--complex-axis", options.complex_axis,
                  "A last axis of length 2 holds real and imaginary parts");
     app.add_flag("--unwritten-zeros", options.unwritten_zeros,
@@ -120,6 +121,8 @@ void add_outputs(CLI::App& app, Arguments& arguments) {
     app.add_flag("--force", options.force, "Write a result that failed its check, marked as such");
     app.add_flag("--overwrite", options.overwrite,
                  "Replace an output, unless it holds other data or is an input");
+    app.add_flag("--append", options.append,
+                 "Add the result to an HDF5 file, under a name that is free there");
     app.add_option("--report", arguments.report, "Write a JSON report; - is standard output")
         ->type_name("FILE");
     app.add_option("--trace", options.trace, "Write a timeline that Perfetto opens")->type_name("FILE");

@@ -1,7 +1,7 @@
 #include "bench.hpp"
 
 #include "algorithms/operations.hpp"
-#include "runtime/allocation.hpp"
+#include "runtime/host_limits.hpp"
 #include "tiles/buffer.hpp"
 #include "tiles/generated.hpp"
 #include "tiles/text.hpp"

@@ -21,6 +21,26 @@ enum class Gemm { automatic, native, int8 };
 /// A family of test matrices. docs/command.md defines them.
 enum class Kind { uniform, positive_definite, covariance, economy, interpolation, scattering, diffusion };
 
+/// What a job computes.
+enum class Operation { invert, solve, multiply, verify, factor, logdet, cholesky };
+
+/// Some rows or columns, counting from 0, in the order given.
+struct IndexSet {
+    std::vector<std::int64_t> indices;
+    /// Of the mask that they came from, which must have an entry for each row.
+    std::optional<std::int64_t> mask_length;
+
+    IndexSet(std::vector<std::int64_t> indices) : indices(std::move(indices)) {}
+    IndexSet(std::initializer_list<std::int64_t> indices) : indices(indices) {}
+    IndexSet(const std::vector<bool>& mask) : mask_length(static_cast<std::int64_t>(mask.size())) {
+        for (std::size_t index = 0; index < mask.size(); ++index) {
+            if (mask[index]) {
+                indices.push_back(static_cast<std::int64_t>(index));
+            }
+        }
+    }
+};
+
 struct Progress {
     const char* phase;   ///< "scan", "compute" or "finish"
     double fraction;     ///< of this phase
@@ -61,6 +81,21 @@ struct Options {
 
     /// Whole rows or columns that an input's writer never stored are meant as zeros.
     bool unwritten_zeros = false;
+
+    /// A job works on scale A(subset, subset) + shift.
+    double scale = 1;
+    std::optional<IndexSet> subset;
+    /// `invert` gives only this part of the inverse.
+    bool diagonal = false;
+    std::optional<IndexSet> only_rows;
+    std::optional<IndexSet> only_columns;
+    /// A call that only reads A's array may work in it instead of in a copy, and leave any values there.
+    bool overwrite_a = false;
+
+    /// An input that is in no known format is bare binary values of this type.
+    std::optional<Scalar> raw_type;
+    /// The result is added to an HDF5 file that exists, under a name that is free there.
+    bool append = false;
 };
 
 } // namespace tileinv

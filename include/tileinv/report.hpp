@@ -57,6 +57,7 @@ struct Report : Resources {
     double skipped_fraction = 0; ///< of the same, since their terms were zero
     double native_fraction = 0;  ///< of all the GPUs' flops: those in floating point
     double moduli = 0;           ///< of the mean INT8 flop
+    Operation operation = Operation::invert;
 };
 
 /// What a job would need, without running it.
@@ -77,6 +78,7 @@ const char* name(Scalar type);
 const char* name(Layout layout);
 const char* name(Structure structure);
 const char* name(Gemm gemm);
+const char* name(Operation operation);
 
 } // namespace tileinv
 #pragma GCC visibility pop

@@ -1,5 +1,5 @@
-#include "algorithms/job.hpp"
-#include "algorithms/scan.hpp"
+#include "checks/scan.hpp"
+#include "runtime/job.hpp"
 #include "support/dense.hpp"
 
 #include <gmock/gmock.h>

@@ -1,5 +1,5 @@
 // The INT8 gemm, alone and in whole inversions.
-#include "codelets/cpu_blas.hpp"
+#include "codelets/cpu/cpu_blas.hpp"
 #include "support/cuda_fixture.hpp"
 
 namespace tileinv::testing {

@@ -1,6 +1,6 @@
 // Each CUDA codelet against its CPU twin.
 #include "codelets/cholesky.hpp"
-#include "codelets/cpu_blas.hpp"
+#include "codelets/cpu/cpu_blas.hpp"
 #include "codelets/cuda/staged_copy.hpp"
 #include "codelets/lu.hpp"
 #include "support/cuda_fixture.hpp"

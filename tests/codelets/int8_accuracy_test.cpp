@@ -1,7 +1,7 @@
 // The INT8 gemm's choices, which need no GPU.
-#include "algorithms/scan.hpp"
-#include "codelets/int8_accuracy.hpp"
-#include "codelets/int8_plan.hpp"
+#include "checks/scan.hpp"
+#include "codelets/int8/accuracy.hpp"
+#include "codelets/int8/plan.hpp"
 #include "support/dense.hpp"
 
 #include <gmock/gmock.h>

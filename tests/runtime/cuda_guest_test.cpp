@@ -1,5 +1,5 @@
 #include "codelets/cuda/cuda_support.hpp"
-#include "runtime/allocation.hpp"
+#include "runtime/host_limits.hpp"
 #include "support/places.hpp"
 #include "tiles/buffer.hpp"
 #include "tiles/parallel.hpp"

@@ -1,6 +1,6 @@
 #include "algorithms/sweeps.hpp"
-#include "runtime/allocation.hpp"
 #include "runtime/eta.hpp"
+#include "runtime/host_limits.hpp"
 #include "runtime/schedule.hpp"
 #include "support/dense.hpp"
 

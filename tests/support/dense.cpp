@@ -1,6 +1,6 @@
 #include "support/dense.hpp"
 
-#include "codelets/cpu_blas.hpp"
+#include "codelets/cpu/cpu_blas.hpp"
 #include "tiles/generated.hpp"
 
 namespace tileinv::testing {

@@ -1,8 +1,8 @@
 #include "support/places.hpp"
 
-#include "codelets/cpu_blas.hpp"
-#include "codelets/member.hpp"
-#include "runtime/fit.hpp"
+#include "codelets/cpu/cpu_blas.hpp"
+#include "codelets/cpu/member.hpp"
+#include "runtime/planner/fit.hpp"
 #include "tiles/permutation.hpp"
 
 #include <atomic>

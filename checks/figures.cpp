@@ -1,0 +1,58 @@
+#include "checks/figures.hpp"
+
+#include "tiles/parallel.hpp"
+
+namespace tileinv {
+
+// The scaled inverse is C⁻¹ X R⁻¹.
+void InverseCheck::add(const ResultColumns& columns, int threads) {
+    sums_.add(
+        columns.block, columns.block.type,
+        [&](Index j) {
+            const Index column = columns.place(j);
+            const double scale = scan_.row_scales[column];
+            return RowSums::Column{1 / scale, scan_.products(column), scale, columns.displacement(j)};
+        },
+        threads);
+}
+
+Measurement InverseCheck::finish(Ranks& ranks) {
+    sums_.combine(ranks);
+    InverseFigures figures(std::ranges::max(scan_.column_scales));
+    RowSizes rows{std::vector<double>(scan_.rows()), std::vector<double>(scan_.rows())};
+    for (Index i = 0; i < scan_.rows(); ++i) {
+        const double scale = scan_.column_scales[i];
+        rows.result[i] = sums_.largest_magnitude(i);
+        rows.scaled_inverse[i] = sums_.magnitude_sum(i) / scale;
+        figures.add(scale, squared_distance(sums_.products(i) * (1 / scale), probe_row(i)) / 8,
+                    rows.scaled_inverse[i], rows.result[i]);
+    }
+    return {figures.finish(scan_.norm()), std::move(rows)};
+}
+
+void Narrowing::add(Block columns, int threads) {
+    if (!narrows_) {
+        return;
+    }
+    std::vector<double> largest(columns.columns);
+    parallel_spans(threads, columns.columns, columns.column_bytes(), [&](Span some) {
+        for (Index j = some.begin; j < some.end; ++j) {
+            largest[j] = largest_in(columns, j);
+        }
+    });
+    add(largest);
+}
+
+void Narrowing::add(std::span<const double> largest) {
+    for (const double magnitude : largest) {
+        largest_ = std::max(largest_, magnitude);
+        least_ = magnitude > 0 ? std::min(least_, magnitude) : least_;
+    }
+}
+
+void Narrowing::combine(Ranks& ranks) {
+    largest_ = ranks.reduced(Ranks::Reduction::max, largest_);
+    least_ = ranks.reduced(Ranks::Reduction::min, least_);
+}
+
+} // namespace tileinv

@@ -1,0 +1,13 @@
+// What is worth telling the owner of a matrix that takes the general path, though its result is right.
+#pragma once
+
+#include "checks/verdict.hpp"
+
+namespace tileinv {
+
+/// Then one triangle stands for the matrix as well as any factorisation of the whole would.
+bool is_symmetric_to_rounding(const Scan& scan, Scalar arithmetic);
+
+std::vector<std::string> remarks_on(const Scan& scan, const Subject& subject);
+
+} // namespace tileinv

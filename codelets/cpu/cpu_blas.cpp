@@ -1,0 +1,196 @@
+#include "codelets/cpu/cpu_blas.hpp"
+
+#include "tiles/buffer.hpp"
+
+#include <cblas.h>
+
+// These come straight from OpenBLAS: LAPACKE may be linked to a slower LAPACK.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+using Getrf = void(const blasint*, const blasint*, void*, const blasint*, blasint*, blasint*);
+using Potrf = void(const char*, const blasint*, void*, const blasint*, blasint*, std::size_t);
+Getrf sgetrf_, dgetrf_, cgetrf_, zgetrf_;
+Potrf spotrf_, dpotrf_, cpotrf_, zpotrf_;
+}
+// NOLINTEND(readability-identifier-naming)
+
+namespace tileinv {
+
+namespace {
+
+/// CBLAS takes real scalars by value and complex ones by address.
+template <class T>
+auto by_convention(const T& value) {
+    if constexpr (is_complex_v<T>) {
+        return &value;
+    } else {
+        return value;
+    }
+}
+
+blasint narrow(Index value) {
+    if (!std::in_range<blasint>(value)) {
+        throw std::logic_error("a size exceeds the BLAS's integers");
+    }
+    return static_cast<blasint>(value);
+}
+
+CBLAS_TRANSPOSE cblas_op(Op op, Scalar type) {
+    if (op == Op::none) {
+        return CblasNoTrans;
+    }
+    return is_complex(type) ? CblasConjTrans : CblasTrans;
+}
+
+template <class T, class Routine>
+void triangular(Routine call, double alpha, Side side, Triangular t, Block b) {
+    call(CblasColMajor, side == Side::left ? CblasLeft : CblasRight,
+         t.part == Part::upper ? CblasUpper : CblasLower, cblas_op(t.op, b.type),
+         t.part == Part::strictly_lower ? CblasUnit : CblasNonUnit, narrow(b.rows), narrow(b.columns),
+         by_convention(convert<T>(alpha)), t.block.column<T>(0), narrow(t.block.stride), b.column<T>(0),
+         narrow(b.stride));
+}
+
+/// Calls `body(values, rows, column)` for each column's rows in `part`.
+template <class Body>
+void for_each_column(Part part, Block a, const Body& body) {
+    dispatch(a.type, [&]<class T>(T) {
+        for (Index column = 0; column < a.columns; ++column) {
+            body(a.column<T>(column), rows_of(part, a.rows, column), column);
+        }
+    });
+}
+
+class CpuBlas final : public Blas {
+public:
+    void gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) override {
+        dispatch(c.type, [&]<class T>(T) {
+            routine<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
+                CblasColMajor, cblas_op(op_a, c.type), cblas_op(op_b, c.type), narrow(c.rows),
+                narrow(c.columns), narrow(op_a == Op::none ? a.columns : a.rows),
+                by_convention(convert<T>(alpha)), a.column<T>(0), narrow(a.stride), b.column<T>(0),
+                narrow(b.stride), by_convention(convert<T>(beta)), c.column<T>(0), narrow(c.stride));
+        });
+    }
+
+    void herk(double alpha, Op op, Block a, double beta, Block c) override {
+        dispatch(c.type, [&]<class T>(T) {
+            routine<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
+                CblasColMajor, CblasLower, cblas_op(op, c.type), narrow(c.rows),
+                narrow(op == Op::none ? a.columns : a.rows), static_cast<Real<T>>(alpha), a.column<T>(0),
+                narrow(a.stride), static_cast<Real<T>>(beta), c.column<T>(0), narrow(c.stride));
+        });
+    }
+
+    void trsm(Side side, Triangular t, Block b) override {
+        dispatch(b.type, [&]<class T>(T) {
+            triangular<T>(routine<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm), 1, side, t, b);
+        });
+    }
+
+    void trmm(double alpha, Side side, Triangular t, Block b) override {
+        dispatch(b.type, [&]<class T>(T) {
+            triangular<T>(routine<T>(cblas_strmm, cblas_dtrmm, cblas_ctrmm, cblas_ztrmm), alpha, side, t, b);
+        });
+    }
+
+    void getrf(Block a, std::span<Index> pivots) override {
+        const blasint rows = narrow(a.rows);
+        const blasint columns = narrow(a.columns);
+        const blasint stride = narrow(a.stride);
+        blasint info = 0;
+        std::vector<blasint> from_one(pivots.size());
+        dispatch(a.type, [&]<class T>(T) {
+            routine<T>(sgetrf_, dgetrf_, cgetrf_, zgetrf_)(&rows, &columns, a.data, &stride, from_one.data(),
+                                                           &info);
+        });
+        std::ranges::transform(from_one, pivots.begin(), [](blasint pivot) { return pivot - 1; });
+    }
+
+    Index potrf(Block a) override {
+        const blasint n = narrow(a.rows);
+        const blasint stride = narrow(a.stride);
+        blasint info = 0;
+        dispatch(a.type, [&]<class T>(T) {
+            routine<T>(spotrf_, dpotrf_, cpotrf_, zpotrf_)("L", &n, a.data, &stride, &info, 1);
+        });
+        return info > 0 ? info - 1 : n;
+    }
+
+    void swap_rows(Block a, std::span<const Index> pivots, Index offset) override {
+        for_each_column(Part::all, a, [&](auto* values, Span /*rows*/, Index /*column*/) {
+            for (Index row = 0; row < std::ssize(pivots); ++row) {
+                std::swap(values[row], values[pivots[row] - offset]);
+            }
+        });
+    }
+
+    void copy(Part part, Block from, Block to) override {
+        for_each_column(part, to, [&]<class T>(T* values, Span rows, Index column) {
+            std::copy_n(from.column<T>(column) + rows.begin, rows.size(), values + rows.begin);
+        });
+    }
+
+    void fill(Part part, Block a, double diagonal) override {
+        for_each_column(part, a, [&]<class T>(T* values, Span rows, Index column) {
+            std::fill(values + rows.begin, values + rows.end, T{});
+            if (rows.contains(column)) {
+                values[column] = convert<T>(diagonal);
+            }
+        });
+    }
+
+    void scale(Part part, Block a, std::span<const double> row_scales,
+               std::span<const double> column_scales) override {
+        for_each_column(part, a, [&]<class T>(T* values, Span rows, Index column) {
+            const double column_scale = column_scales[column];
+            for (Index row = rows.begin; row < rows.end; ++row) {
+                values[row] = convert<T>(convert<Wide<T>>(values[row]) * column_scale * row_scales[row]);
+            }
+        });
+    }
+
+    void read_diagonal(Block a, std::span<Complex> values) override {
+        for (Index i = 0; i < std::ssize(values); ++i) {
+            values[i] = entry(a, i, i);
+        }
+    }
+
+    Block workspace(Index rows, Index columns, Scalar type) override {
+        if (const Index bytes = rows * columns * size_of(type); bytes > workspace_bytes_) {
+            workspace_ = {};
+            workspace_ = Buffer(bytes);
+            workspace_bytes_ = bytes;
+        }
+        return Block::packed(workspace_.data(), rows, columns, type);
+    }
+
+    Index dense_triangle_width() const override { return 32; }
+
+private:
+    Buffer workspace_;
+    Index workspace_bytes_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Blas> make_cpu_blas() { return std::make_unique<CpuBlas>(); }
+
+BlasThreads::BlasThreads(int count, bool modest) {
+    const std::lock_guard lock(mutex_);
+    if (alive_++ == 0) {
+        found_ = openblas_get_num_threads();
+    }
+    if (alive_ == 1 || !modest) {
+        openblas_set_num_threads(modest ? std::min(count, found_) : count);
+    }
+}
+
+BlasThreads::~BlasThreads() {
+    const std::lock_guard lock(mutex_);
+    if (--alive_ == 0) {
+        openblas_set_num_threads(found_);
+    }
+}
+
+} // namespace tileinv

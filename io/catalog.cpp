@@ -1,0 +1,287 @@
+#include "io/catalog.hpp"
+
+#include "tiles/text.hpp"
+
+#include <set>
+
+namespace tileinv {
+
+namespace {
+
+constexpr const char* sparse = "a sparse matrix: save it dense, as docs/files.md shows";
+constexpr const char* text = "text";
+
+std::string identity_of(hid_t object) {
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t info{};
+    H5Oget_info3(object, &info, H5O_INFO_BASIC);
+    return fmt::format("{} {}", info.fileno, std::span(info.token.__data));
+#else
+    H5O_info_t info{};
+    H5Oget_info2(object, &info, H5O_INFO_BASIC);
+    return fmt::format("{} {}", h5::file_of(object).string(), info.addr);
+#endif
+}
+
+Variable obstacle(const std::string& path, std::string what, bool may_be_matrix = false) {
+    return {.path = path, .obstacle = std::move(what), .may_be_matrix = may_be_matrix};
+}
+
+Variable unreadable(const std::string& path) {
+    const std::string error = h5::last_error();
+    if (h5::means_newer_format(error)) {
+        return obstacle(path, "unreadable, since " + h5::newer_format_advice(), true);
+    }
+    return obstacle(path, "a broken link or a damaged object (" + error + ")");
+}
+
+Variable describe_dataset(hid_t dataset, const std::string& path, bool complex_axis) {
+    const h5::Id type(H5Dget_type(dataset));
+    const std::string matlab_class = h5::text_attribute(dataset, "MATLAB_class");
+    if (H5Tget_class(type) == H5T_STRING || matlab_class == "char") {
+        return obstacle(path, text);
+    }
+    if (h5::text_attribute(dataset, "NAME").starts_with("This is a netCDF dimension")) {
+        return obstacle(path, "a netCDF dimension");
+    }
+    if (h5::has_attribute(dataset, "MATLAB_empty")) {
+        return obstacle(path, "empty");
+    }
+    if (h5::has_attribute(dataset, "MATLAB_object_decode") || matlab_class == "cell") {
+        return obstacle(path, fmt::format("a MATLAB {}: save a plain numeric array", matlab_class));
+    }
+    Variable variable{
+        .path = path, .dataset = path, .element = Element::of(type), .shape = h5::shape_of(dataset)};
+    if (!variable.element) {
+        return obstacle(
+            path, H5Tget_class(type) == H5T_COMPOUND
+                      ? "a table, or a compound whose members are not real and imaginary parts (r and i, "
+                        "re and im, or real and imag): save the values as a 2-D array"
+                      : "not numeric");
+    }
+    if (variable.element->form == Element::Form::array && !complex_axis) {
+        return obstacle(path, "made of pairs: if they are complex numbers, say --complex-axis");
+    }
+    if (complex_axis && variable.element->form == Element::Form::real && variable.shape.size() > 1 &&
+        variable.shape.back() == 2) {
+        variable.element->form = Element::Form::axis;
+        variable.shape.pop_back();
+    }
+    return variable;
+}
+
+std::string octave_type(hid_t group) {
+    const h5::Id dataset(H5Dopen2(group, "type", H5P_DEFAULT));
+    std::string type(64, '\0');
+    if (dataset.valid() && h5::shape_of(dataset).empty()) {
+        H5Dread(dataset, h5::text_type(type.size()), H5S_ALL, H5S_ALL, H5P_DEFAULT, type.data());
+    }
+    return type.substr(0, type.find('\0'));
+}
+
+Variable wrapped(hid_t group, const std::string& path, const char* values, Variable::Wrapper wrapper) {
+    const h5::Id dataset(H5Dopen2(group, values, H5P_DEFAULT));
+    Variable variable =
+        dataset.valid() ? describe_dataset(dataset, path + "/" + values, false) : unreadable(path);
+    variable.path = path;
+    variable.wrapper = wrapper;
+    return variable;
+}
+
+/// Nothing for a plain group.
+std::optional<Variable> describe_group(hid_t group, const std::string& path) {
+    const auto has = [&](const char* name) { return h5::has_member(group, name); };
+    if (h5::has_attribute(group, "MATLAB_sparse") || (has("indices") && has("indptr")) ||
+        (has("colptr") && has("rowval"))) {
+        return obstacle(path, sparse);
+    }
+    if (const std::string type = h5::text_attribute(group, "pandas_type"); !type.empty()) {
+        if (type == "frame" && h5::numbers_attribute(group, "nblocks") == std::vector{1.0}) {
+            return wrapped(group, path, "block0_values", Variable::Wrapper::pandas);
+        }
+        return obstacle(path,
+                        type == "frame"
+                            ? "a pandas frame whose columns differ in type: save df.astype(float).copy()"
+                            : "a pandas table or series: save a frame (to_frame()) with format=\"fixed\"");
+    }
+    const std::string type = h5::has_attribute(group, "OCTAVE_NEW_FORMAT") ? octave_type(group) : "";
+    if (type.empty() || type.ends_with("struct") || type == "cell") {
+        return std::nullopt;
+    }
+    if (type.starts_with("sparse") || type.ends_with("string")) {
+        return obstacle(path, type.starts_with("sparse") ? sparse : text);
+    }
+    if (type.ends_with("matrix") || type.ends_with("scalar") || type == "bool") {
+        return wrapped(group, path, "value", Variable::Wrapper::octave);
+    }
+    return obstacle(path, fmt::format("an Octave {}: save a full matrix", type));
+}
+
+class Lister {
+public:
+    explicit Lister(bool complex_axis) : complex_axis_(complex_axis) {}
+    std::vector<Variable> variables;
+
+    void visit(hid_t file, const std::string& path) {
+        h5::Id object(H5Oopen(file, path.empty() ? "/" : path.c_str(), H5P_DEFAULT));
+        if (!object.valid()) {
+            variables.push_back(unreadable(path));
+        } else if (!seen_.insert(identity_of(object)).second) {
+            return;
+        } else if (H5Iget_type(object) == H5I_DATASET) {
+            variables.push_back(describe_dataset(object, path, complex_axis_));
+        } else if (H5Iget_type(object) == H5I_GROUP) {
+            visit_group(file, object, path);
+        }
+        // Keeping other files open keeps their objects' identities.
+        if (object.valid() && h5::file_of(object) != h5::file_of(file)) {
+            linked_.push_back(std::move(object));
+        }
+    }
+
+private:
+    void visit_group(hid_t file, hid_t group, const std::string& path) {
+        if (const std::optional<Variable> variable = describe_group(group, path)) {
+            variables.push_back(*variable);
+            return;
+        }
+        for (const std::string& name : h5::members_of(group)) {
+            if (name != "#refs#" && name != "#subsystem#") { // MATLAB's own
+                visit(file, fmt::format("{}/{}", path, name));
+            }
+        }
+    }
+
+    bool complex_axis_;
+    std::set<std::string> seen_;
+    std::vector<h5::Id> linked_;
+};
+
+std::string description(const Variable& variable) {
+    if (!variable.element) {
+        return variable.obstacle;
+    }
+    if (variable.shape.empty()) {
+        return "a scalar";
+    }
+    if (variable.is_stack() && variable.shape.back() != 2) {
+        return fmt::format("a stack of {}, which only invert and solve take",
+                           fmt::join(variable.shape, " x "));
+    }
+    const bool pairs =
+        variable.shape.size() > 2 && variable.shape.back() == 2 && variable.shape.end()[-2] != 2;
+    return fmt::format("{}{}{}", fmt::join(variable.shape, " x "),
+                       variable.shape.size() == 2 && !variable.is_square() ? ", not square" : "",
+                       pairs ? ": if its last axis holds real and imaginary parts, say --complex-axis" : "");
+}
+
+std::string listing(const std::vector<Variable>& variables) {
+    constexpr Index most = 20;
+    std::string lines = variables.empty() ? " nothing" : "";
+    for (const Variable& variable : std::span(variables).first(std::min(most, std::ssize(variables)))) {
+        lines += fmt::format("\n  {}: {}", variable.path, description(variable));
+    }
+    return lines +
+           (std::ssize(variables) > most ? fmt::format("\n  and {} more", std::ssize(variables) - most) : "");
+}
+
+bool is_wanted(const Variable& variable, Wanted wanted) {
+    const std::vector<hsize_t>& shape = variable.shape;
+    switch (wanted) {
+    case Wanted::square: return variable.is_square();
+    case Wanted::square_or_stack: return variable.is_square() || variable.is_stack();
+    case Wanted::stack_of_any: return variable.element && (shape.size() == 2 || shape.size() == 3);
+    case Wanted::matrix_or_vector: return variable.element && (shape.size() == 1 || shape.size() == 2);
+    default:
+        return variable.element && (shape.size() == 1 || (shape.size() == 2 && std::ranges::min(shape) == 1));
+    }
+}
+
+/// Higher ranks hide lower ones: MATLAB's scalars are 1 x 1, and vectors often label a matrix's axes.
+int rank_of(const Variable& variable, Wanted wanted) {
+    const auto long_axes = std::ranges::count_if(variable.shape, [](hsize_t length) { return length > 1; });
+    return variable.may_be_matrix
+               ? 2
+               : static_cast<int>(std::min<Index>(long_axes, wanted == Wanted::vector ? 1 : 2));
+}
+
+} // namespace
+
+std::vector<Variable> list_variables(hid_t file, bool complex_axis) {
+    Lister lister(complex_axis);
+    lister.visit(file, "");
+    return lister.variables;
+}
+
+std::string data_beside(hid_t file, const std::string& path) {
+    for (std::size_t end = 0; end < path.size();) {
+        const std::string parent = path.substr(0, end);
+        end = std::min(path.find('/', end + 1), path.size());
+        const h5::Id group(H5Gopen2(file, parent.empty() ? "/" : parent.c_str(), H5P_DEFAULT));
+        if (!group.valid()) {
+            return h5::has_member(file, parent.c_str()) ? parent : "";
+        }
+        for (const std::string& name : h5::members_of(group)) {
+            if (std::string member = fmt::format("{}/{}", parent, name); member != path.substr(0, end)) {
+                return member;
+            }
+        }
+        for (const std::string& name : h5::attributes_of(group)) {
+            static const std::set<std::string> of_pytables{"CLASS", "PYTABLES_FORMAT_VERSION", "TITLE",
+                                                           "VERSION"};
+            if (!of_pytables.contains(name)) {
+                return fmt::format("the attribute {} of {}/", name, parent);
+            }
+        }
+    }
+    const h5::Id group(H5Gopen2(file, path.c_str(), H5P_DEFAULT));
+    return group.valid() && !describe_group(group, path) ? "the group " + path : "";
+}
+
+Variable find_variable(hid_t file, const std::string& path, Wanted wanted, bool complex_axis) {
+    const std::string shown = h5::file_of(file).string();
+    const char* kind = std::array{"square numeric matrix", "square numeric matrix",
+                                  "numeric matrix or vector", "numeric vector", "stack of right-hand sides"}
+                           .at(static_cast<std::size_t>(wanted));
+    // Values that are named directly still belong to their wrapper.
+    std::string root = path;
+    if (const std::string parent = path.substr(0, path.rfind('/'));
+        path.ends_with("/value") || path.ends_with("/block0_values")) {
+        const h5::Id group(H5Gopen2(file, parent.c_str(), H5P_DEFAULT));
+        const auto wrapper = group.valid() ? describe_group(group, parent) : std::nullopt;
+        root = wrapper ? parent : path;
+    }
+    if (!root.empty() && !h5::has_member(file, root.c_str())) {
+        fail<InputError>("{} has no {}. It holds:{}", shown, path,
+                         listing(list_variables(file, complex_axis)));
+    }
+    Lister lister(complex_axis);
+    lister.visit(file, root);
+    const std::vector<Variable>& all = lister.variables;
+
+    int rank = 0;
+    for (const Variable& variable : all) {
+        // A 1 x 1 array beside any larger one is a scalar, even if that one is of no use.
+        const bool counts = is_wanted(variable, wanted) || variable.may_be_matrix;
+        rank = std::max(rank, std::min(rank_of(variable, wanted), counts ? 2 : 1));
+        rank = std::max(rank, variable.obstacle == sparse ? 1 : 0);
+    }
+    std::vector<Variable> found;
+    std::ranges::copy_if(all, std::back_inserter(found), [&](const Variable& variable) {
+        return (is_wanted(variable, wanted) || variable.may_be_matrix) && rank_of(variable, wanted) == rank;
+    });
+    if (found.size() == 1 && found[0].element) {
+        return found[0];
+    }
+    if (all.size() == 1) {
+        fail<InputError>("{}:{} is not a {} that can be read: it is {}", shown, all[0].path, kind,
+                         description(all[0]));
+    }
+    if (found.size() > 1) {
+        fail<InputError>("{} holds more than one {}: name one, as in {}:{}. It holds:{}", shown, kind, shown,
+                         found[0].path, listing(all));
+    }
+    fail<InputError>("{} holds no {} that can be read. It holds:{}", shown, kind, listing(all));
+}
+
+} // namespace tileinv

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "io/output.hpp"
+#include "runtime/job.hpp"
+
+#include <future>
+
+namespace tileinv {
+
+/// Where a result goes.
+struct Destination {
+    Matrix* matrix;
+    OutputFile* file = nullptr; ///< behind `matrix`, if it is one
+    bool after_verdict = false; ///< whether it must stay untouched unless the result passes
+};
+
+/// Brings finished columns to their places in a Destination.
+class Delivery {
+public:
+    /// The column of the result that column j of a block is.
+    using Places = std::function<Index(Index j)>;
+
+    /// Takes the output file, and checks that there is room for it.
+    Delivery(Job& job, const Destination& destination);
+
+    const Matrix& matrix() const { return *destination_.matrix; }
+    std::vector<DiskNeed> needs() const {
+        return destination_.file != nullptr ? destination_.file->needs() : std::vector<DiskNeed>{};
+    }
+    /// Where scratch goes, and this rank's store there.
+    fs::path scratch_folder() const;
+    fs::path store_path(std::uint64_t job_hash, int rank) const;
+    bool has_file() const { return destination_.file != nullptr; }
+
+    /// Reserving the file's space overlaps other work. If it fails, the job is interrupted.
+    void start_reserving(bool mapped = false);
+    /// Ranks call this together. For one alone, the first write does.
+    void finish_reserving();
+    /// Makes room for tiles that must wait for the verdict, if they are not `resident`.
+    void prepare(bool resident);
+    void keep_partial(bool keep) const;
+
+    /// Whether finished tiles wait in memory for the verdict.
+    bool waits() const { return destination_.after_verdict && !staged_; }
+    void write(Block columns, const Places& places) const;
+    void read_back(Block columns, const Places& places) const;
+    void sync() const { destination_.matrix->sync(); }
+    /// After the verdict.
+    void publish();
+
+private:
+    Index reserved_offset() const { return reserving_.valid() ? reserving_.get() : 0; }
+    template <class Move>
+    void for_each_run(Block columns, const Places& places, const Move& move) const;
+
+    Job& job_;
+    Destination destination_;
+    std::shared_future<Index> reserving_;
+    bool reserved_ = false;
+    std::unique_ptr<Matrix> staged_;
+};
+
+} // namespace tileinv

@@ -1,0 +1,146 @@
+#include "runtime/job.hpp"
+
+#include "runtime/host_limits.hpp"
+#include "tiles/text.hpp"
+
+namespace tileinv {
+
+namespace {
+
+int threads_for(const Options& options, Ranks& ranks) {
+    const int own =
+        options.cpus.value_or(allocated_cpus(ranks.count > 1 ? ranks.sharers(affinity_key()).count : 1));
+    return static_cast<int>(ranks.reduced(Ranks::Reduction::min, Index{own}));
+}
+
+void validate(const Options& options) {
+    if (options.cpus.value_or(1) < 1 || options.gpus.value_or(0) < 0 || options.tile_width.value_or(1) < 1) {
+        fail<InputError>("--cpus and --tile-width must be at least 1, and --gpus at least 0");
+    }
+    if (const double share = options.cpu_share.value_or(0); !(share >= 0 && share < 1)) {
+        fail<InputError>("--cpu-share must be at least 0 and below 1");
+    }
+    if (std::error_code error; !options.scratch.empty() && !fs::is_directory(options.scratch, error)) {
+        fail<InputError>("the scratch folder {} does not exist", options.scratch);
+    }
+    for (std::size_t i = 0; i < options.shift.size(); ++i) {
+        if (!std::isfinite(std::abs(options.shift[i]))) {
+            fail<InputError>("entry {} of the shift (counting from 0) is NaN, Inf or missing", i);
+        }
+    }
+}
+
+} // namespace
+
+Job::Job(const Options& options, Ranks& ranks)
+    : options(options), ranks(ranks), threads(threads_for(options, ranks)) {
+    ranks.together([&] {
+        validate(options);
+        if (!options.trace.empty()) {
+            trace_ = std::make_unique<Trace>(
+                ranks.rank == 0 ? options.trace : fmt::format("{}.{}", options.trace, ranks.rank));
+        }
+    });
+    report.cpus = threads;
+}
+
+Ranks& Job::alone() {
+    static Ranks single;
+    return single;
+}
+
+Scalar Job::arithmetic(bool complex) const {
+    const bool complex_shift =
+        std::ranges::any_of(options.shift, [](Complex value) { return value.imag() != 0; });
+    return scalar_with(complex || complex_shift, options.precision == Precision::single_precision);
+}
+
+void Job::describe(const MatrixInfo& a, const MatrixInfo& result, Scalar arithmetic) {
+    if (is_complex(arithmetic) && !is_complex(result.type)) {
+        fail<InputError>("the result is complex, and {} cannot hold it", name(result.type));
+    }
+    report.n = a.rows;
+    report.type = result.type;
+    report.layout = a.layout;
+}
+
+PlannedMachine Job::place(const Workload& workload, const std::vector<DiskNeed>& files, int imagined_ranks,
+                          bool may_be_incomplete) {
+    Request request{options, ranks, threads, 0, imagined_ranks, may_be_incomplete};
+    for (const DiskNeed& file : files) {
+        request.ram_file_bytes += is_in_ram(folder_of(file.path)) ? file.missing_bytes() : 0;
+    }
+    if (!engine_ && !is_tiny(workload, request)) {
+        engine_ = Engine::shared();
+        turn_ = engine_->take_turn();
+    }
+    PlannedMachine planned = tileinv::place(workload, request, engine_.get());
+    if (!planned.warning.empty()) {
+        notify(planned.warning);
+    }
+    return planned;
+}
+
+void Job::interrupt() {
+    const std::lock_guard lock(interrupting_);
+    interruption_ = std::current_exception();
+}
+
+void Job::progress(const char* phase, double fraction, std::optional<double> seconds_left) {
+    if (const std::lock_guard lock(interrupting_); interruption_ && ranks.count == 1) {
+        std::rethrow_exception(interruption_);
+    }
+    const bool is_new = phase_ != phase || fraction < first_fraction_;
+    if (!options.progress || (!is_new && since_progress_.seconds() < 0.09)) {
+        return;
+    }
+    if (is_new) {
+        phase_ = phase;
+        first_fraction_ = fraction;
+        in_phase_.lap();
+    }
+    since_progress_.lap();
+    const double done = fraction - first_fraction_;
+    if (!options.progress(
+            {phase, fraction,
+             seconds_left.value_or(done > 0 ? in_phase_.seconds() * (1 - fraction) / done : -1)})) {
+        throw Cancelled();
+    }
+}
+
+void Job::notify(const std::string& text) {
+    if (options.notice) {
+        options.notice(text);
+    }
+    report.notices.push_back(text);
+}
+
+void Job::book(double Seconds::*phase) {
+    const double seconds = lap_.lap();
+    report.seconds.*phase += seconds;
+    if (trace_) {
+        const char* name = phase == &Seconds::start     ? "start"
+                           : phase == &Seconds::scan    ? "scan"
+                           : phase == &Seconds::compute ? "compute"
+                                                        : "finish";
+        trace_->add(name, "phases", trace_->now() - seconds);
+    }
+}
+
+void Job::end_turn() {
+    turn_ = {};
+    engine_.reset();
+}
+
+Report Job::finish(double flops) {
+    end_turn();
+    book(&Seconds::finish);
+    report.seconds.total = total_.seconds();
+    report.tflops = flops * (1 - report.resumed_fraction) / report.seconds.total / 1e12;
+    if (trace_) {
+        trace_->write();
+    }
+    return std::move(report);
+}
+
+} // namespace tileinv

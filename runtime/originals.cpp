@@ -1,0 +1,209 @@
+#include "runtime/originals.hpp"
+
+#include "io/raw_matrix.hpp"
+#include "tiles/adapters.hpp"
+#include "tiles/checksum.hpp"
+#include "tiles/parallel.hpp"
+#include "tiles/text.hpp"
+
+namespace tileinv {
+
+namespace {
+
+/// Large enough to pay for its threads, and small enough to stop within a second.
+constexpr Index strip_bytes = 512 * parallel_grain;
+/// A pass keeps a few hundred bytes for each.
+constexpr Index most_strip_columns = 16384;
+
+std::uint64_t wrapping_sum(std::span<const Index> values) {
+    std::uint64_t sum = 0;
+    for (const Index value : values) {
+        sum += static_cast<std::uint64_t>(value);
+    }
+    return sum;
+}
+
+} // namespace
+
+void Originals::attach(const Plan& plan, const Tiling& tiling, const TileMemory& memory) {
+    plan_ = &plan;
+    tiling_ = &tiling;
+    memory_ = &memory;
+}
+
+const Matrix& Originals::source(int operand) const {
+    return states_[operand].restaged ? *states_[operand].restaged : *operands_[operand].matrix;
+}
+
+Block Originals::own_rows(int operand, Block block) const { return block.rows_in({0, source(operand).rows}); }
+
+void Originals::restage(Index columns, const fs::path& folder) {
+    const auto is_wasteful = [&](Index chunk, Index length) {
+        return columns < length && 4 * chunk > columns + 3 && columns % chunk != 0;
+    };
+    for (int operand = 0; operand < std::ssize(operands_) && !is_whole(); ++operand) {
+        const Matrix& matrix = source(operand);
+        if (is_wasteful(matrix.chunk_columns, matrix.columns) ||
+            (operands_[operand].filled && is_wasteful(matrix.chunk_rows, matrix.rows))) {
+            std::unique_ptr<Matrix> copied = make_temporary_matrix(matrix, folder);
+            // The tiles' memory is still untouched, so the buffer takes its place in the budget.
+            copy(matrix, *copied, std::min(memory_->tiles().bytes() / 2, strip_bytes), plan_->readers,
+                 [&](double fraction) { job_.progress("restage", fraction); });
+            copied->sync();
+            job_.report.scratch_bytes_written += matrix.rows * matrix.columns * size_of(matrix.type);
+            states_[operand].restaged = std::move(copied);
+        }
+    }
+}
+
+void Originals::complete(int operand, Block columns, Index first) const {
+    if (operands_[operand].filled) {
+        make_diagonal_real(source(operand).label, columns, first);
+    }
+    add_shift(columns, first, operands_[operand].shift);
+}
+
+void Originals::read(int operand, Index first, Block into) const {
+    if (const auto filled = operands_[operand].filled) {
+        MirroredMatrix(source(operand), *filled).read(0, first, into, plan_->readers);
+    } else {
+        source(operand).read(0, first, into, plan_->readers);
+    }
+    complete(operand, into, first);
+}
+
+Block Originals::place_of(int operand) const {
+    Index offset = 0;
+    for (int earlier = 0; earlier < operand; ++earlier) {
+        offset += source(earlier).columns;
+    }
+    return own_rows(operand, memory_->tiles().columns_in({offset, offset + source(operand).columns}));
+}
+
+Block Originals::load_whole(int operand, const char* phase) {
+    const Matrix& matrix = source(operand);
+    const Block whole = place_of(operand);
+    if (std::exchange(states_[operand].loaded, true)) {
+        return whole;
+    }
+    const Index chunk_bytes = matrix.chunk_rows * matrix.chunk_columns * size_of(matrix.type);
+    for_each_piece(matrix, {0, matrix.rows}, {0, matrix.columns},
+                   std::max(strip_bytes, plan_->readers * chunk_bytes), [&](Span rows, Span columns) {
+                       job_.progress(phase, 0.8 *
+                                                static_cast<double>(columns.begin * matrix.rows +
+                                                                    rows.begin * columns.size()) /
+                                                static_cast<double>(matrix.rows * matrix.columns));
+                       matrix.read(rows.begin, columns.begin, whole(rows, columns), plan_->readers);
+                   });
+    if (const auto filled = operands_[operand].filled) {
+        mirror(whole, *filled, job_.threads);
+    }
+    complete(operand, whole, 0);
+    return whole;
+}
+
+bool Originals::show(int operand, Block columns, Index first, const Visitor& visitor) {
+    if (!visitor(columns, first)) {
+        return false;
+    }
+    std::vector<Index>& hashes = states_[operand].hashes;
+    parallel_spans(
+        job_.threads, hashes.empty() ? 0 : columns.columns, columns.column_bytes(), [&](Span span) {
+            for (Index j = span.begin; j < span.end; ++j) {
+                hashes[first + j] =
+                    static_cast<Index>(checksum(columns.columns_in({j, j + 1}), columns.type, first + j, 1));
+            }
+        });
+    return true;
+}
+
+bool Originals::visit_own_tiles(int operand, const char* phase, const Visitor& visitor) {
+    const bool loaded = std::exchange(states_[operand].loaded, false);
+    std::ranges::fill(states_[operand].hashes, 0);
+    for (const Span round : split(tiling_->panels(), plan_->ranks)) {
+        bool going = true;
+        job_.ranks.together([&] {
+            job_.progress(phase,
+                          static_cast<double>(round.begin) / static_cast<double>(tiling_->panels().end));
+            if (const Index tile = round.begin + job_.ranks.rank; tile < round.end) {
+                const Index first = (*tiling_)[tile].columns.begin;
+                if (!loaded) {
+                    read(operand, first, memory_->spare_block(tile));
+                }
+                going = show(operand, memory_->spare_block(tile), first, visitor);
+            }
+        });
+        if (job_.ranks.reduced(Ranks::Reduction::min, Index{going ? 1 : 0}) == 0) {
+            return false;
+        }
+    }
+    states_[operand].loaded = plan_->resident;
+    job_.ranks.reduce(Ranks::Reduction::sum, states_[operand].hashes);
+    return true;
+}
+
+bool Originals::visit(int operand, const char* phase, const Visitor& visitor) {
+    const Matrix& matrix = source(operand);
+    const auto fraction = [&](Index column) {
+        return static_cast<double>(column) / static_cast<double>(matrix.columns);
+    };
+    if (plan_->ranks > 1) {
+        return visit_own_tiles(operand, phase, visitor);
+    }
+
+    // What is quick to read is loaded only as the sweeps need it, beside their work.
+    const auto* memory = dynamic_cast<const MemoryMatrix*>(&matrix);
+    const bool in_place = operand == 0 && memory != nullptr && memory->block().data == memory_->tiles().data;
+    const bool loads = is_whole() && (!matrix.quick || operands_[operand].filled || in_place);
+    const bool as_it_lies = memory != nullptr && matrix.type == tiling_->type() &&
+                            !operands_[operand].filled && operands_[operand].shift.empty();
+    const Block whole = loads ? load_whole(operand, phase) : as_it_lies ? memory->block() : Block{};
+    const Index most =
+        std::clamp<Index>(strip_bytes / (matrix.rows * size_of(tiling_->type())), 1, most_strip_columns);
+    Index step = round_up(most, matrix.chunk_columns);
+    const Block spare = is_whole() && whole.empty() ? place_of(operand) : memory_->tiles();
+    if (const Index room = spare.columns; whole.empty() && step > room) {
+        step = room < matrix.chunk_columns ? room : room / matrix.chunk_columns * matrix.chunk_columns;
+    }
+    return std::ranges::all_of(split({0, matrix.columns}, whole.empty() ? step : 4 * most), [&](Span span) {
+        job_.progress(phase, whole.empty() ? fraction(span.begin) : 0.8 + 0.2 * fraction(span.begin));
+        const Block strip =
+            whole.empty() ? own_rows(operand, spare.columns_in({0, span.size()})) : whole.columns_in(span);
+        if (whole.empty()) {
+            read(operand, span.begin, strip);
+        }
+        return show(operand, strip, span.begin, visitor);
+    });
+}
+
+void Originals::load(Index tile, Block into) const {
+    const auto [operand, columns, rows, offset] = (*tiling_)[tile];
+    const Block own = own_rows(operand, into);
+    read(operand, columns.begin, own);
+    const std::vector<Index>& hashes = states_[operand].hashes;
+    if (!hashes.empty() && checksum(own, own.type, columns.begin, job_.threads) !=
+                               wrapping_sum(std::span(hashes).subspan(columns.begin, columns.size()))) {
+        fail<ResourceError>("{} has changed since it was scanned, or was misread, at or after {}",
+                            source(operand).label, source(operand).position(0, columns.begin));
+    }
+}
+
+void Originals::forget() {
+    std::ranges::for_each(states_, [](State& state) { state.loaded = false; });
+}
+
+void Originals::start_hashing() {
+    for (int operand = 0; operand < std::ssize(operands_); ++operand) {
+        states_[operand].hashes.assign(source(operand).columns, 0);
+    }
+}
+
+std::uint64_t Originals::hash() {
+    std::uint64_t all = 0;
+    for (const State& state : states_) {
+        all = checksum(std::as_bytes(std::span(state.hashes)), all);
+    }
+    return all;
+}
+
+} // namespace tileinv

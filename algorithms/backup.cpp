@@ -2,37 +2,56 @@
 
 namespace tileinv {
 
-Backup::Backup(Block array, const Matrix* original, Index budget) : array_(array), original_(original) {
-    if (original == nullptr && array.bytes() <= std::min(budget, most_bytes)) {
-        copy_ = Buffer(array.rows, array.columns, array.type);
-    } else {
-        diagonal_ = Buffer(1, array.columns, array.type);
-        copy(diagonal(), diagonal_.block());
+// Half the budget stays for the job.
+bool Backup::would_copy(Block array, const Options& options) {
+    return static_cast<std::uint64_t>(array.bytes()) <=
+           std::min<std::uint64_t>(options.host_memory.value_or(2 * most_bytes) / 2, most_bytes);
+}
+
+Backup::Backup(const Job& job, const Operand& operand, const Matrix* original)
+    : array_(operand.array), original_(array_.empty() ? nullptr : original), threads_(job.threads) {
+    if (is_whole()) {
+        return;
     }
+    if (would_copy(array_, job.options)) {
+        copy_ = Buffer(array_.rows, array_.columns, array_.type);
+        keep(operand.is_adjusted() ? array_.columns : 0, threads_); // adjustments are made before the scan
+        return;
+    }
+    if (operand.filled || operand.scale != 1) {
+        require_finite_when_adjusted(operand, threads_);
+    }
+    given_diagonal_ = Buffer(1, array_.columns, array_.type);
+    adjusted_diagonal_ = Buffer(1, array_.columns, array_.type);
+    copy(diagonal(), given_diagonal_.block());
 }
 
 void Backup::keep(Index end, int threads) {
-    if (const Span fresh{kept_, std::min(end, copy_.block().columns)}; !fresh.empty()) {
-        copy(array_.columns_in(fresh), copy_.block().columns_in(fresh), threads);
+    const Block kept = is_whole() ? copy_.block() : adjusted_diagonal_.block();
+    if (const Span fresh{kept_, std::min(end, kept.columns)}; !fresh.empty()) {
+        copy((is_whole() ? array_ : diagonal()).columns_in(fresh), kept.columns_in(fresh), threads);
         kept_ = fresh.end;
     }
 }
 
-void Backup::restore(int threads) const {
-    if (original_ != nullptr) {
-        original_->read(0, 0, array_, threads);
-    } else if (is_whole()) {
-        copy(copy_.block().columns_in({0, kept_}), array_.columns_in({0, kept_}), threads);
+void Backup::restart(Originals& originals) const {
+    originals.forget(is_whole() ? 0 : 1);
+    if (is_whole()) {
+        restore();
     } else {
-        copy(diagonal_.block(), diagonal());
+        mirror(array_, Triangle::upper, threads_);
+        copy(adjusted_diagonal_.block(), diagonal());
     }
 }
 
-void Backup::restore_symmetric(int threads) const {
-    if (!is_whole()) {
-        mirror(array_, Triangle::upper, threads);
+void Backup::restore() const {
+    if (original_ != nullptr) {
+        original_->read(0, 0, array_, threads_);
+    } else if (!is_whole()) {
+        copy(given_diagonal_.block(), diagonal());
+    } else if (kept_ > 0) {
+        copy(copy_.block().columns_in({0, kept_}), array_.columns_in({0, kept_}), threads_);
     }
-    restore(threads);
 }
 
 } // namespace tileinv

@@ -1,36 +1,39 @@
 #pragma once
 
-#include "tiles/buffer.hpp"
-#include "tiles/matrix.hpp"
+#include "runtime/originals.hpp"
 
 namespace tileinv {
 
-/// What brings back an array that is inverted in place: for another try, or after a refusal.
+/// What brings back an operand's array, if it is worked in place: for another try, or after a refusal.
 class Backup {
 public:
     /// A larger array is not copied, since memory is what its owner lacks.
     static constexpr Index most_bytes = Index{1} << 30;
+    static bool would_copy(Block array, const Options& options);
 
-    /// `original`, if there is one, holds the same matrix. Otherwise a copy may take up to `budget` bytes.
-    Backup(Block array, const Matrix* original, Index budget);
+    /// `original`, if there is one, holds the same matrix. Refuses bad values that could not be brought back
+    /// once the operand's adjustments are made.
+    Backup(const Job& job, const Operand& operand, const Matrix* original = nullptr);
 
     Index bytes() const { return copy_.block().bytes(); }
     bool is_whole() const { return original_ != nullptr || bytes() == array_.bytes(); }
-
-    /// Before the columns up to `end` change. It may run beside work that only reads them.
+    /// Before the sweeps change the columns up to `end`. It may run beside work that only reads them.
     void keep(Index end, int threads);
+    /// For another try. Unless it is whole, that works only after a Cholesky sweep, which leaves the upper
+    /// triangle alone.
+    void restart(Originals& originals) const;
     /// Unless it is whole, this restores only the diagonal.
-    void restore(int threads) const;
-    /// That is enough after a Cholesky sweep, which leaves the upper triangle alone.
-    void restore_symmetric(int threads) const;
+    void restore() const;
 
 private:
     Block diagonal() const { return {array_.data, 1, array_.columns, array_.stride + 1, array_.type}; }
 
     Block array_;
     const Matrix* original_;
+    int threads_;
     Buffer copy_;
-    Buffer diagonal_;
+    Buffer given_diagonal_;
+    Buffer adjusted_diagonal_;
     Index kept_ = 0;
 };
 

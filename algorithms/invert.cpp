@@ -1,55 +1,12 @@
-#include "algorithms/backup.hpp"
-#include "algorithms/factoring.hpp"
+#include "algorithms/attempts.hpp"
 #include "algorithms/operations.hpp"
+#include "algorithms/parts.hpp"
+#include "tiles/adapters.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
 
 namespace {
-
-class Inversion final : public Factoring {
-public:
-    Inversion(Job& job, Scalar type, Backup& backup)
-        : job_(job), type_(type), backup_(backup), narrowing_(type, type) {}
-
-    bool has_started() const { return check_.has_value(); }
-
-    Workload workload(Factors& factors, Structure structure) const override {
-        return inversion(job_.report.n, type_, structure, factors, job_.threads);
-    }
-
-    ResultCheck prepare(Run& /*run*/, const Factors& factors, Structure structure) override {
-        return {.start =
-                    [&] {
-                        check_.emplace(*factors.scan), narrowing_ = {type_, job_.report.type};
-                    },
-                .add =
-                    [this](const Tile& /*tile*/, const ResultColumns& columns) {
-                        check_->add(columns, job_.threads);
-                        narrowing_.add(columns.block, job_.threads);
-                    },
-                .permuted = structure == Structure::general};
-    }
-
-    Measurement measure(Run& /*run*/, const Factors& /*factors*/) override {
-        Measurement measured = check_->finish(job_.ranks);
-        narrowing_.combine(job_.ranks);
-        narrowing_.add(measured.rows.result);
-        return measured;
-    }
-
-    const Narrowing& narrowing() const override { return narrowing_; }
-    void keep(Index end, int threads) override { backup_.keep(end, threads); }
-    bool can_restore() const override { return backup_.is_whole(); }
-    void restore(Run& /*run*/, Factors& /*factors*/) override { backup_.restore_symmetric(job_.threads); }
-
-private:
-    Job& job_;
-    Scalar type_;
-    Backup& backup_;
-    std::optional<InverseCheck> check_;
-    Narrowing narrowing_;
-};
 
 template <class Failure>
 [[noreturn]] void add_that_the_array_is_lost(const Failure& failure) {
@@ -59,60 +16,90 @@ template <class Failure>
         failure.what(), format_bytes(Backup::most_bytes));
 }
 
-void invert_in_run(Job& job, const Matrix& a, const Destination& destination, Scalar type,
-                   const Matrix* original) {
-    const auto* memory = dynamic_cast<const MemoryMatrix*>(&a);
-    const bool in_place =
-        memory != nullptr && memory == destination.matrix && a.type == type && !job.options.checkpoint;
-    const Block array = in_place ? memory->block() : Block{};
-    const Operand operand = Operand::of(a, job);
-    // Half the budget stays for the job.
-    Backup backup(array, in_place ? original : nullptr,
-                  static_cast<Index>(job.options.host_memory.value_or(2 * Backup::most_bytes) / 2));
-    if (in_place && operand.filled && !backup.is_whole()) {
-        require_finite_triangle(operand, array, job.threads);
-    }
-    // Completing the operand writes to the array before the scan.
-    backup.keep(operand.filled || !operand.shift.empty() ? a.columns : 0, job.threads);
-
-    Factors factors(a.rows);
-    Inversion steps(job, type, backup);
+/// Returns the flops.
+double invert_whole(Job& job, Matrix& stored, const Destination& destination, Scalar type,
+                    const Matrix* original) {
+    Operand a = Operand::of(stored, destination.matrix->layout, job);
+    a.array = a.matrix == destination.matrix && !job.options.checkpoint ? a.array_in(type) : Block{};
+    Backup backup(job, a, original);
+    Factors factors(job.report.n);
+    Inversion question(job, factors, type);
+    bool is_scaled = false;
     const auto undo = [&] {
-        backup.restore(job.threads);
-        return backup.is_whole() || !steps.has_started();
+        backup.restore();
+        return backup.is_whole() || !(question.has_started() || is_scaled);
     };
     try {
-        Run run(job, steps.workload(factors, job.options.structure), {operand}, destination, factors,
-                in_place ? std::vector{array} : std::vector<Block>{});
-        factor_and_judge(job, run, a, factors, steps);
+        Run run = plan_answer(job, a, factors, question, destination);
+        is_scaled = a.scale != 1;
+        answer(job, run, a, backup, factors, question);
         run.publish();
+        job.report.peak_host_bytes += backup.bytes();
+        return run.flops();
     } catch (const SingularError& failure) {
         undo() ? throw : add_that_the_array_is_lost(failure);
     } catch (const ResourceError& failure) {
         undo() ? throw : add_that_the_array_is_lost(failure);
+    } catch (const InputError& failure) {
+        undo() || !is_scaled ? throw : add_that_the_array_is_lost(failure);
     } catch (...) {
         undo();
         throw;
     }
-    job.report.peak_host_bytes += backup.bytes();
+}
+
+/// Cholesky's factor becomes the inverse in its own tiles.
+double invert_lower(Job& job, const KeptFactors& a, const Destination& destination) {
+    // The transpose of a Hermitian matrix is its conjugate.
+    ConjugatedMatrix transposed(*destination.matrix);
+    Inversion question(job, a.factors, a.values->type);
+    KeptAnswer answer(job, a, question,
+                      destination.matrix->layout == Layout::row_major ? destination.through(transposed)
+                                                                      : destination);
+    answer.judge(answer.measure().figures);
+    answer.run().publish();
+    return answer.run().flops();
+}
+
+void begin(Job& job, Index n, Layout layout, const Matrix& result, Scalar type) {
+    const Size wanted = inverse_size(job.options, n);
+    if (size_in(result) != wanted) {
+        fail<InputError>("with these options the result is {}, but the array for it is {}",
+                         fmt::join(wanted, " x "), fmt::join(size_in(result), " x "));
+    }
+    job.describe(Operation::invert, n, layout, result.type, type);
 }
 
 } // namespace
 
-Report invert(Job& job, const Matrix& a, const Destination& destination, const Matrix* original) {
+Report invert(Job& job, Matrix& a, const Destination& destination, const Matrix* original) {
+    const Options& options = job.options;
     const Scalar type = job.arithmetic(is_complex(a.type));
-    job.describe(a, *destination.matrix, type);
-    invert_in_run(job, a, destination, type, original);
-    return job.finish(product_flops(a.rows, a.rows, a.rows) * flop_weight(type) /
-                      (job.report.structure == Structure::general ? 1 : 2));
+    begin(job, order_of(options, a.rows), a.layout, *destination.matrix, type);
+    if (options.only_rows || options.only_columns) {
+        return lines_of_inverse(job, a, destination, type);
+    }
+    return job.finish(options.diagonal ? diagonal_of_inverse(job, a, destination, type)
+                                       : invert_whole(job, a, destination, type, original));
 }
 
-Report invert_aside(Options options, const Matrix& a, Matrix& sink) {
+Report invert(Job& job, const KeptFactors& a, const Destination& destination) {
+    const Options& options = job.options;
+    begin(job, a.matrix.rows, a.matrix.layout, *destination.matrix, a.values->type);
+    if (options.diagonal) {
+        return job.finish(diagonal_of_inverse(job, a, destination));
+    }
+    const bool solves = options.only_rows || options.only_columns || a.factors.method->swaps_rows();
+    return job.finish(solves ? lines_of_inverse(job, a, destination) : invert_lower(job, a, destination));
+}
+
+Report invert_aside(const Job& job, Options options, Matrix& a, Matrix& sink) {
+    options = for_whole_inverse(options);
     options.checkpoint = false;
     options.trace.clear();
     options.notice = {};
-    Job job(options);
-    return invert(job, a, {&sink});
+    Job own(options, job.ranks);
+    return invert(own, a, {&sink});
 }
 
 } // namespace tileinv

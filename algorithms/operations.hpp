@@ -1,31 +1,55 @@
-// The operations, on matrices wherever they lie. The public functions only open those.
+// The operations, on matrices wherever they lie and in any layouts. The public functions only open those.
 #pragma once
 
-#include "runtime/delivery.hpp"
+#include "algorithms/kept_factors.hpp"
 
 namespace tileinv {
 
+/// The user's rows and columns.
+using Size = std::array<Index, 2>;
+inline Size size_in(const MatrixInfo& matrix) {
+    return matrix.layout == Layout::row_major ? Size{matrix.columns, matrix.rows}
+                                              : Size{matrix.rows, matrix.columns};
+}
+
+/// Of the part that the options ask for of an inverse of order n. Refuses sets that do not fit.
+Size inverse_size(const Options& options, Index n);
+/// Refuses those options for any other operation.
+void require_no_part(const Options& options);
+bool asks_for_part(const Options& options);
+Options for_whole_inverse(Options options);
+
 /// If `destination` is the MemoryMatrix `a` itself, it is worked in place where it can be. It then needs no
 /// backup if it is a copy of `original`.
-Report invert(Job& job, const Matrix& a, const Destination& destination, const Matrix* original = nullptr);
-/// As a job of its own, for another that needs the inverse's verdict. That one must have ended its turn.
-Report invert_aside(Options options, const Matrix& a, Matrix& sink);
+Report invert(Job& job, Matrix& a, const Destination& destination, const Matrix* original = nullptr);
+Report invert(Job& job, const KeptFactors& a, const Destination& destination);
+/// The whole inverse as a job of its own, for another that needs its verdict. That one must have ended its
+/// turn.
+Report invert_aside(const Job& job, Options options, Matrix& a, Matrix& sink);
 
-/// These two may be shared among ranks.
-Report invert_file(Job& job, const std::string& a, const std::string& x);
-Report invert_columns(Job& job, Scalar type, Index n, const SupplyColumns<void>& supply,
-                      const ReceiveColumn<void>& receive);
-
-/// The operands may have any layouts.
 Report solve(Job& job, Matrix& a, Matrix& b, const Destination& x);
-Report multiply(Job& job, Matrix& a, Matrix& b, const Destination& c);
+Report solve(Job& job, const KeptFactors& a, Matrix& b, const Destination& x);
 
-Report verify(const Options& options, const Matrix& a, const Matrix& x);
+/// For one rank.
+KeptFactors factor(Job& job, Matrix& a);
+/// `inputs` are the files that the job reads.
+Report factor(Job& job, Matrix& a, const std::string& file, const std::vector<fs::path>& inputs);
+Report logdet(Job& job, Matrix& a);
+Report logdet(Job& job, const KeptFactors& a);
+/// The job's options must say that A is positive definite.
+Report cholesky(Job& job, Matrix& a, const Destination& l);
+Report cholesky(Job& job, const KeptFactors& a, const Destination& l);
+
+Report multiply(Job& job, Matrix& a, Matrix& b, const Destination& c);
+Report verify(const Options& options, Matrix& a, const Matrix& x);
 
 /// The members of a stack lie side by side.
-Report invert_stack(Job& job, const Matrix& stack, const Destination& destination);
+Report invert_stack(Job& job, Matrix& stack, const Destination& destination);
+/// B has as many members.
+Report solve_stack(Job& job, Matrix& stack, Matrix& b, const Destination& x);
 
-/// `on_disk` is empty for a matrix that is not in a file.
-Forecast forecast(Job& job, const MatrixInfo& a, std::optional<bool> on_disk, int ranks);
+/// `a` describes a matrix, or `kept` factors.
+Forecast forecast(Job& job, const PlanRequest& request, const MatrixInfo& a, const KeptFactors* kept,
+                  Workload::Medium medium);
 
 } // namespace tileinv

@@ -43,7 +43,8 @@ double other_residual(Job& job, Originals& originals, const Scan& scan) {
 /// Keeps each column of a matrix as its products with the probes. A column may be written again.
 class Sketch : public Matrix {
 public:
-    Sketch(Index n, Scalar type) : Matrix({.rows = n, .columns = n, .type = type}), probes_(n), products_(n) {
+    Sketch(Index n, Scalar type, Layout layout)
+        : Matrix({.rows = n, .columns = n, .type = type, .layout = layout}), probes_(n), products_(n) {
         for (Index row = 0; row < n; ++row) {
             probes_[row] = probe_row(row) * (1 / static_cast<double>(2 * n)); // so that no sum overflows
         }
@@ -94,18 +95,21 @@ bool is_inconclusive(const Figures& figures, double magnification, Scalar stored
 }
 
 /// Fills `sketch` with X if the figures are inconclusive.
-Figures measure(Job& job, const Matrix& a, const Matrix& x, Scalar type, std::optional<Sketch>& sketch) {
+Figures measure(Job& job, const Operand& operand, const Matrix& x, Scalar type,
+                std::optional<Sketch>& sketch) {
+    const Matrix& a = *operand.matrix;
     const Workload workload{.shape = {{{a.rows, a.rows}, {a.rows, a.rows}}, type},
-                            .streams = true,
+                            .holding = Workload::Holding::streamed,
                             .reader_bytes = std::max(a.buffer_bytes, x.buffer_bytes)};
     const Plan plan = job.place(workload, {}).plan;
     const Tiling tiling(workload.shape, plan.width);
-    const TileMemory memory(plan, tiling, 0, {});
-    Originals originals(job, {Operand::of(a, job), {&x}});
+    const TileMemory memory(plan, tiling, {{}, {}});
+    Originals originals(job, {operand, {&x}});
     originals.attach(plan, tiling, memory);
-    if (memory.tiles().columns <
+    if (memory.spare_columns(0).columns <
         std::max({a.chunk_columns, x.chunk_columns, job.options.triangle ? a.chunk_rows : 0})) {
-        originals.restage(memory.tiles().columns, job.options.scratch.empty() ? "." : job.options.scratch);
+        originals.restage(memory.spare_columns(0).columns,
+                          job.options.scratch.empty() ? "." : job.options.scratch);
     }
     job.book(&Seconds::start);
 
@@ -114,7 +118,8 @@ Figures measure(Job& job, const Matrix& a, const Matrix& x, Scalar type, std::op
                     [&](Block columns, Index first) { return scan.add(columns, first, job.threads); });
     scan.finish(job.ranks);
     job.book(&Seconds::scan);
-    InverseCheck check(scan);
+    const Fingerprint fingerprint = scan.fingerprint(job.ranks);
+    InverseCheck check(fingerprint, a.rows);
     originals.visit(1, "check", [&](Block columns, Index first) {
         check.add({columns, [&](Index j) { return first + j; }}, job.threads);
         return true;
@@ -126,7 +131,7 @@ Figures measure(Job& job, const Matrix& a, const Matrix& x, Scalar type, std::op
         figures.error = std::min(figures.error, other * spread_of(scan.row_scales));
     }
     if (is_inconclusive(figures, spread_of(scan.row_scales) * spread_of(scan.column_scales), x.type)) {
-        sketch.emplace(a.rows, type);
+        sketch.emplace(a.rows, type, a.layout);
         originals.visit(1, "check", [&](Block columns, Index first) {
             sketch->write(0, first, columns, job.threads);
             return true;
@@ -150,19 +155,22 @@ std::string shift_advice(const Options& options, const Matrix& x) {
 
 } // namespace
 
-Report verify(const Options& options, const Matrix& a, const Matrix& x) {
+Report verify(const Options& options, Matrix& stored, const Matrix& x) {
+    require_no_part(options);
     Options on_cpu = options;
     on_cpu.gpus = 0;
     on_cpu.tile_width.reset();
     Job job(on_cpu);
+    const Operand operand = Operand::of(stored, stored.layout, job);
+    const Matrix& a = *operand.matrix;
     if (a.rows != x.rows) {
         fail<InputError>("{} has {} rows, but {} has {}", a.label, a.rows, x.label, x.rows);
     }
     const Scalar type =
         scalar_with(is_complex(job.arithmetic(is_complex(a.type) || is_complex(x.type))), false);
-    job.describe(a, x, x.type);
+    job.describe(Operation::verify, a.rows, a.layout, x.type, x.type);
     std::optional<Sketch> sketch;
-    Figures figures = measure(job, a, x, type, sketch);
+    Figures figures = measure(job, operand, x, type, sketch);
     if (!figures.finite()) {
         fail<SingularError>(
             "{} is not the inverse of {}: it holds NaN, Inf or missing values, or is far too large", x.label,
@@ -175,8 +183,8 @@ Report verify(const Options& options, const Matrix& a, const Matrix& x) {
         Options exact = options;
         exact.precision = Precision::double_precision;
         exact.force = false;
-        Sketch reference(a.rows, type);
-        const Report inverse = invert_aside(exact, a, reference);
+        Sketch reference(a.rows, type, a.layout);
+        const Report inverse = invert_aside(job, exact, stored, reference);
         figures = {.residual = inverse.residual,
                    .error = sketch->relative_distance_from(reference) + inverse.error,
                    .condition = inverse.condition};

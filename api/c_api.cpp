@@ -1,100 +1,18 @@
 #include <tileinv/tileinv.h>
 #include <tileinv/tileinv.hpp>
 
-#include "tiles/matrix.hpp"
-#include "tiles/text.hpp"
+#include "algorithms/operations.hpp"
+#include "api/c_options.hpp"
+
+struct tileinv_factors {
+    tileinv::Factorization kept;
+};
 
 namespace tileinv {
 
 namespace {
 
 thread_local std::string message; // NOLINT(*-non-const-global-variables): as errno is
-
-template <class Enum>
-Enum one_of(int value, int count, const char* what) {
-    if (value < 0 || value >= count) {
-        fail<InputError>("{} is not a valid {}", value, what);
-    }
-    return static_cast<Enum>(value);
-}
-
-template <class T>
-std::optional<T> unless_zero(T value) {
-    return value != 0 ? std::optional(value) : std::nullopt;
-}
-
-static_assert(sizeof(tileinv_options) == 512 && sizeof(tileinv_report) == 256,
-              "compiled programs rely on these");
-
-/// For a field that counts from 1, since 0 means the default.
-template <class Enum>
-std::optional<Enum> chosen(int value, int count, const char* what) {
-    return value == 0 ? std::nullopt
-                      : std::optional(static_cast<Enum>(one_of<int>(value, count + 1, what) - 1));
-}
-
-std::vector<Complex> shift_from(const tileinv_options& own, Index n) {
-    const Complex uniform(own.shift, own.shift_imaginary);
-    if (own.shift_vector == nullptr) {
-        return std::vector(uniform != 0.0 ? 1 : 0, uniform);
-    }
-    require_size(n);
-    std::vector<Complex> shift(n, uniform);
-    for (Index i = 0; i < n; ++i) {
-        shift[i] += own.complex_shift_vector != 0
-                        ? Complex(own.shift_vector[2 * i], own.shift_vector[2 * i + 1])
-                        : own.shift_vector[i];
-    }
-    return shift;
-}
-
-Options options_from(const tileinv_options* given, Index n) {
-    const tileinv_options own = given != nullptr ? *given : tileinv_options{};
-    if (own.gpu_memory < 0 || own.host_memory < 0 || (own.shift_vector != nullptr && n == 0)) {
-        fail<InputError>(
-            "a memory budget is negative, or shift_vector is set for a call that does not take it");
-    }
-    if (own.reserved_flag != 0 || std::ranges::count(own.reserved, 0) != std::ssize(own.reserved)) {
-        fail<InputError>("the options were not zeroed first, or set a field of a later tileinv");
-    }
-    Options options;
-    options.gpu_memory = unless_zero(own.gpu_memory);
-    options.host_memory = unless_zero(own.host_memory);
-    options.tile_width = unless_zero(own.tile_width);
-    options.gpus = own.gpus == TILEINV_NO_GPUS ? 0 : unless_zero(own.gpus);
-    options.cpus = unless_zero(own.cpus);
-    options.structure = one_of<Structure>(own.structure, 3, "structure");
-    if (own.triangle != TILEINV_WHOLE) {
-        options.triangle =
-            one_of<int>(own.triangle, 3, "triangle") == TILEINV_UPPER ? Triangle::upper : Triangle::lower;
-    }
-    options.precision = own.single_precision != 0 ? Precision::single_precision : Precision::double_precision;
-    options.force = own.force != 0;
-    options.checkpoint = own.checkpoint != 0;
-    options.overwrite = own.overwrite != 0;
-    options.scratch = own.scratch != nullptr ? own.scratch : "";
-    options.trace = own.trace != nullptr ? own.trace : "";
-    options.shift = shift_from(own, n);
-    options.cpu_share =
-        own.cpu_share == static_cast<double>(TILEINV_NO_CPU_SHARE) ? 0 : unless_zero(own.cpu_share);
-    options.gemm = one_of<Gemm>(own.gemm, 3, "gemm");
-    options.output_type = chosen<Scalar>(own.output_type, 4, "output_type");
-    options.file_layout = chosen<Layout>(own.file_layout, 2, "file_layout");
-    options.complex_axis = own.complex_axis != 0;
-    options.compress = own.compress != 0;
-    options.unwritten_zeros = own.unwritten_zeros != 0;
-    if (own.progress != nullptr) {
-        options.progress = [call = own.progress, context = own.context](const Progress& progress) {
-            return call(progress.phase, progress.fraction, progress.seconds_left, context) != 0;
-        };
-    }
-    if (own.notice != nullptr) {
-        options.notice = [call = own.notice, context = own.context](const std::string& text) {
-            call(text.c_str(), context);
-        };
-    }
-    return options;
-}
 
 template <class Data>
 BasicView<Data> view(int type, int layout, Index rows, Index columns, Data* data, Index leading_dimension) {
@@ -103,6 +21,39 @@ BasicView<Data> view(int type, int layout, Index rows, Index columns, Data* data
     made.data = data;
     made.type = one_of<Scalar>(type, 4, "type");
     return made;
+}
+
+/// The array for the part that the options ask for of an inverse of order n.
+MatrixView inverse_view(int type, int layout, Index n, void* x, Index leading_dimension,
+                        const Options& options) {
+    const auto [rows, columns] = inverse_size(options, n);
+    return options.diagonal ? view(type, TILEINV_COLUMN_MAJOR, n, 1, x, n)
+                            : view(type, layout, rows, columns, x, leading_dimension);
+}
+
+/// Of the matrix that the options make of A.
+Index order_for(const Options& options, Index n) {
+    require_size(n);
+    return order_of(options, n);
+}
+
+std::string text_of(const char* name) { return name != nullptr ? name : ""; }
+
+const Factorization& kept_in(const tileinv_factors* factors) {
+    if (factors == nullptr) {
+        fail<InputError>("there are no factors: they were never made, or were freed");
+    }
+    return factors->kept;
+}
+
+template <class Make>
+Report make_factors(tileinv_factors** factors, const Make& make) {
+    if (factors == nullptr) {
+        fail<InputError>("the pointer for the factors is null");
+    }
+    *factors = nullptr;
+    *factors = new tileinv_factors{make()};
+    return (*factors)->kept.report();
 }
 
 template <class Call>
@@ -153,8 +104,9 @@ int tileinv_invert(int type, int layout, int64_t n, void* a, int64_t lda, const 
 int tileinv_invert_into(int type, int layout, int64_t n, const void* a, int64_t lda, void* x, int64_t ldx,
                         const tileinv_options* options, tileinv_report* report) {
     return guarded(report, [&] {
-        return invert(view(type, layout, n, n, a, lda), view(type, layout, n, n, x, ldx),
-                      options_from(options, n));
+        const Options own = options_from(options, n);
+        return invert(view(type, layout, n, n, a, lda),
+                      inverse_view(type, layout, order_for(own, n), x, ldx, own), own);
     });
 }
 
@@ -168,8 +120,33 @@ int tileinv_invert_batch(int type, int layout, int64_t n, void* a, int64_t lda, 
 int tileinv_solve(int type, int layout, int64_t n, int64_t columns, const void* a, int64_t lda, void* b,
                   int64_t ldb, const tileinv_options* options, tileinv_report* report) {
     return guarded(report, [&] {
-        const MatrixView right = view(type, layout, n, columns, b, ldb);
-        return solve(view(type, layout, n, n, a, lda), right, right, options_from(options, n));
+        const Options own = options_from(options, n);
+        const MatrixView right = view(type, layout, order_for(own, n), columns, b, ldb);
+        return solve(view(type, layout, n, n, a, lda), right, right, own);
+    });
+}
+
+int tileinv_solve_batch(int type, int layout, int64_t n, int64_t columns, const void* a, int64_t lda, void* b,
+                        int64_t ldb, int64_t count, int64_t stride_a, int64_t stride_b,
+                        const tileinv_options* options, tileinv_report* report) {
+    return guarded(report, [&] {
+        return solve_batch(view(type, layout, n, n, a, lda), count, stride_a,
+                           view(type, layout, n, columns, b, ldb), stride_b, options_from(options, n));
+    });
+}
+
+int tileinv_logdet(int type, int layout, int64_t n, const void* a, int64_t lda,
+                   const tileinv_options* options, tileinv_report* report) {
+    return guarded(report,
+                   [&] { return logdet(view(type, layout, n, n, a, lda), options_from(options, n)); });
+}
+
+int tileinv_cholesky(int type, int layout, int64_t n, const void* a, int64_t lda, void* l, int64_t ldl,
+                     const tileinv_options* options, tileinv_report* report) {
+    return guarded(report, [&] {
+        const Options own = options_from(options, n);
+        const Index order = order_for(own, n);
+        return cholesky(view(type, layout, n, n, a, lda), view(type, layout, order, order, l, ldl), own);
     });
 }
 
@@ -177,17 +154,84 @@ int tileinv_multiply(int type, int layout, int64_t m, int64_t n, int64_t k, cons
                      const void* b, int64_t ldb, void* c, int64_t ldc, const tileinv_options* options,
                      tileinv_report* report) {
     return guarded(report, [&] {
-        return multiply(view(type, layout, m, k, a, lda), view(type, layout, k, n, b, ldb),
-                        view(type, layout, m, n, c, ldc), options_from(options, 0));
+        const Options own = options_from(options, m);
+        return multiply(view(type, layout, m, k, a, lda), view(type, layout, order_for(own, k), n, b, ldb),
+                        view(type, layout, order_for(own, m), n, c, ldc), own);
     });
 }
 
 int tileinv_invert_file(const char* a, const char* x, const tileinv_options* options,
                         tileinv_report* report) {
+    return guarded(report, [&] { return invert_file(text_of(a), text_of(x), options_from(options, 0)); });
+}
+
+int tileinv_solve_file(const char* a, const char* b, const char* x, const tileinv_options* options,
+                       tileinv_report* report) {
+    return guarded(report,
+                   [&] { return solve_file(text_of(a), text_of(b), text_of(x), options_from(options, 0)); });
+}
+
+int tileinv_factor_file(const char* a, const char* factors, const tileinv_options* options,
+                        tileinv_report* report) {
+    return guarded(report,
+                   [&] { return factor_file(text_of(a), text_of(factors), options_from(options, 0)); });
+}
+
+int tileinv_logdet_file(const char* a, const tileinv_options* options, tileinv_report* report) {
+    return guarded(report, [&] { return logdet_file(text_of(a), options_from(options, 0)); });
+}
+
+int tileinv_cholesky_file(const char* a, const char* l, const tileinv_options* options,
+                          tileinv_report* report) {
+    return guarded(report, [&] { return cholesky_file(text_of(a), text_of(l), options_from(options, 0)); });
+}
+
+int tileinv_factor(int type, int layout, int64_t n, const void* a, int64_t lda, tileinv_factors** factors,
+                   const tileinv_options* options, tileinv_report* report) {
     return guarded(report, [&] {
-        return invert_file(a != nullptr ? a : "", x != nullptr ? x : "", options_from(options, 0));
+        return make_factors(
+            factors, [&] { return factor(view(type, layout, n, n, a, lda), options_from(options, n)); });
     });
 }
+
+int tileinv_factors_load(const char* file, tileinv_factors** factors, const tileinv_options* options,
+                         tileinv_report* report) {
+    return guarded(report, [&] {
+        return make_factors(factors,
+                            [&] { return load_factorization(text_of(file), options_from(options, 0)); });
+    });
+}
+
+int64_t tileinv_factors_size(const tileinv_factors* factors) {
+    return factors != nullptr ? factors->kept.report().n : 0;
+}
+
+int tileinv_factors_solve(const tileinv_factors* factors, int type, int layout, int64_t columns, void* b,
+                          int64_t ldb, const tileinv_options* options, tileinv_report* report) {
+    return guarded(report, [&] {
+        const Index n = kept_in(factors).report().n;
+        const MatrixView right = view(type, layout, n, columns, b, ldb);
+        return factors->kept.solve(right, right, options_from(options, n));
+    });
+}
+
+int tileinv_factors_invert(const tileinv_factors* factors, int type, int layout, void* x, int64_t ldx,
+                           const tileinv_options* options, tileinv_report* report) {
+    return guarded(report, [&] {
+        const Index n = kept_in(factors).report().n;
+        const Options own = options_from(options, n);
+        return factors->kept.invert(inverse_view(type, layout, n, x, ldx, own), own);
+    });
+}
+
+int tileinv_factors_save(const tileinv_factors* factors, const char* file, const tileinv_options* options) {
+    return guarded(nullptr, [&] {
+        kept_in(factors).save(text_of(file), options_from(options, tileinv_factors_size(factors)));
+        return Report{};
+    });
+}
+
+void tileinv_factors_free(tileinv_factors* factors) { delete factors; }
 
 int tileinv_start(const tileinv_options* options) {
     return guarded(nullptr, [&] {

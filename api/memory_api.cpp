@@ -1,75 +1,41 @@
 // The public functions on the caller's memory.
 #include <tileinv/tileinv.hpp>
 
-#include "algorithms/operations.hpp"
+#include "api/shared_jobs.hpp"
+#include "api/viewed.hpp"
 #include "tiles/adapters.hpp"
 #include "tiles/generated.hpp"
 #include "tiles/text.hpp"
-
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 namespace tileinv {
 
 namespace {
 
-/// Requeuing no waiters only makes the kernel read the word, and say if it cannot. Asking CUDA would start
-/// its driver.
-bool host_can_read(const void* address) {
-    const std::uintptr_t word = reinterpret_cast<std::uintptr_t>(address) / 4 * 4;
-    return syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, word, 0) >= 0 || errno != EFAULT;
+/// A diagonal may also be given a row.
+MatrixView as_vector_if(bool is_diagonal, MatrixView view) {
+    if (is_diagonal && view.rows == 1) {
+        std::swap(view.rows, view.columns);
+        view.layout = view.layout == Layout::row_major ? Layout::column_major : Layout::row_major;
+    }
+    return view;
 }
 
-Block stored_block(const ConstMatrixView& view) {
-    require_size(view.rows);
-    require_size(view.columns);
-    const bool by_rows = view.layout == Layout::row_major;
-    // NOLINTNEXTLINE(*-const-cast): only a MatrixView's block is written
-    const Block block{static_cast<std::byte*>(const_cast<void*>(view.data)),
-                      by_rows ? view.columns : view.rows, by_rows ? view.rows : view.columns,
-                      view.leading_dimension, view.type};
-    if (block.stride < block.rows || !std::in_range<int>(block.stride)) {
-        fail<InputError>("the leading dimension must be at least {} and under 2^31, not {}", block.rows,
-                         block.stride);
-    }
-    if (!host_can_read(view.data)) {
+BatchMatrix batch_of(const ConstMatrixView& first, Index count, Index stride, const char* label) {
+    const Block block = Viewed(first, "").block();
+    if (count < 1 || (count > 1 && stride < block.extent_bytes() / size_of(block.type))) {
         fail<InputError>(
-            "the matrix is not in host memory: its pointer is null, invalid or a GPU's. Copy it to the host");
+            "a batch needs at least one member, and a stride of at least {} so that they do not overlap",
+            block.extent_bytes() / size_of(block.type));
     }
-    return block;
+    return {block, first.layout, count, stride, label};
 }
 
-void require_square(const ConstMatrixView& view) {
-    if (view.rows != view.columns) {
-        fail<InputError>("the matrix is {} x {}, not square", view.rows, view.columns);
+/// Options::overwrite_a would otherwise destroy B, or the result.
+void require_apart(const Viewed& a, const Viewed& other, const Options& options) {
+    if (options.overwrite_a && overlap(a.block(), other.block())) {
+        fail<InputError>("{} overlaps A, which overwrite_a gives up: give it an array of its own",
+                         other.label);
     }
-}
-
-/// A view, with a name for messages.
-struct Viewed : MemoryMatrix {
-    Viewed(const ConstMatrixView& view, const char* name) : MemoryMatrix(stored_block(view), view.layout) {
-        label = name;
-    }
-};
-
-void require_shape(const char* name, const ConstMatrixView& view, Index rows, Index columns) {
-    if (view.rows != rows || view.columns != columns) {
-        fail<InputError>("{} is {} x {}, but must be {} x {}", name, view.rows, view.columns, rows, columns);
-    }
-}
-
-/// Blocks of one array that share its stride can interleave without overlapping.
-bool overlap(Block a, Block b) {
-    if (std::less()(b.data, a.data)) {
-        std::swap(a, b);
-    }
-    const auto gap = static_cast<Index>(reinterpret_cast<std::uintptr_t>(b.data) -
-                                        reinterpret_cast<std::uintptr_t>(a.data));
-    const Index pitch = a.stride * size_of(a.type);
-    const bool interleaved = pitch == b.stride * size_of(b.type) && gap % pitch >= a.column_bytes() &&
-                             gap % pitch + b.column_bytes() <= pitch;
-    return gap < a.extent_bytes() && !interleaved;
 }
 
 } // namespace
@@ -98,17 +64,19 @@ Report invert(const MatrixView& matrix, const Options& options) {
 Report invert(const ConstMatrixView& matrix, const MatrixView& inverse, const Options& options) {
     Job job(options);
     require_square(matrix);
-    require_shape("the inverse", inverse, matrix.rows, matrix.rows);
     Viewed a(matrix, "the matrix");
-    Viewed x(inverse, "the matrix");
+    Viewed x(as_vector_if(options.diagonal, inverse), "the matrix");
+    const Size wanted = inverse_size(options, order_of(options, a.rows));
+    require_shape("the inverse", as_vector_if(options.diagonal, inverse), wanted[0], wanted[1]);
     if (overlap(a.block(), x.block())) {
         fail<InputError>("the inverse overlaps the matrix: give it an array of its own, or invert in place");
     }
-    const InLayout original(a, x.layout);
-    if (x.type != a.type || x.type != job.arithmetic(is_complex(a.type)) || options.checkpoint) {
-        return invert(job, *original, {&x});
+    const bool is_whole = !options.subset && !asks_for_part(options);
+    if (!is_whole || x.type != a.type || x.type != job.arithmetic(is_complex(a.type)) || options.checkpoint) {
+        return invert(job, a, {&x});
     }
-    (*original).read(0, 0, x.block(), job.threads);
+    const InLayout original(a, x.layout);
+    original->read(0, 0, x.block(), job.threads);
     return invert(job, x, {.matrix = &x, .after_verdict = true}, &*original);
 }
 
@@ -120,8 +88,9 @@ Report detail::invert_rows(Scalar type, const std::vector<const void*>& input,
     std::ranges::transform(input, lines.begin(), [](const void* row) {
         return const_cast<void*>(row);
     }); // NOLINT(*-const-cast): only read
+    RowsMatrix a(type, lines);
     RowsMatrix x(type, output);
-    return invert(job, RowsMatrix(type, lines), {.matrix = &x, .after_verdict = true});
+    return invert(job, a, {.matrix = &x, .after_verdict = true});
 }
 
 Report invert_columns(Job& job, Scalar type, Index n, const SupplyColumns<void>& supply,
@@ -141,34 +110,111 @@ Report invert_batch(const MatrixView& first, std::int64_t count, std::int64_t st
                     const Options& options) {
     Job job(options);
     require_square(first);
-    const Block block = stored_block(first);
-    if (count < 1 || (count > 1 && stride < block.extent_bytes() / size_of(block.type))) {
-        fail<InputError>(
-            "a batch needs at least one member, and a stride of at least {} so that they do not overlap",
-            block.extent_bytes() / size_of(block.type));
-    }
-    BatchMatrix batch(block, first.layout, count, stride);
+    BatchMatrix batch = batch_of(first, count, stride, "the batch");
     return invert_stack(job, batch, {&batch});
+}
+
+Report solve_batch(const ConstMatrixView& first_a, std::int64_t count, std::int64_t stride_a,
+                   const MatrixView& first_b, std::int64_t stride_b, const Options& options) {
+    Job job(options);
+    require_square(first_a);
+    require_shape("B", first_b, first_a.rows, first_b.columns);
+    BatchMatrix a = batch_of(first_a, count, stride_a, "A");
+    BatchMatrix b = batch_of(first_b, count, stride_b, "B");
+
+    return solve_stack(job, a, b, {&b});
 }
 
 Report solve(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixView& x,
              const Options& options) {
     Job job(options);
     require_square(a);
-    require_shape("B", b, a.rows, b.columns);
-    require_shape("X", x, a.rows, b.columns);
     Viewed matrix(a, "A");
+    require_shape("B", b, order_of(options, a.rows), b.columns);
+    require_shape("X", x, b.rows, b.columns);
     Viewed right(b, "B");
     Viewed solution(x, "X");
+    require_apart(matrix, right, options);
+    require_apart(matrix, solution, options);
     return solve(job, matrix, right, {.matrix = &solution, .after_verdict = true});
+}
+
+Report logdet(const ConstMatrixView& a, const Options& options) {
+    Job job(options);
+    require_square(a);
+    Viewed matrix(a, "the matrix");
+    return logdet(job, matrix);
+}
+
+Report cholesky(const ConstMatrixView& a, const MatrixView& l, const Options& options) {
+    Options definite = for_cholesky(options);
+    require_square(a);
+    Viewed matrix(a, "the matrix");
+    const Index n = order_of(options, a.rows);
+    require_shape("L", l, n, n);
+    Viewed lower(l, "L");
+    // The factor can turn into L where it lies, but cannot move within one array.
+    const bool coincide = a.data == l.data && a.leading_dimension == l.leading_dimension &&
+                          a.type == l.type && l.layout == Layout::column_major;
+    definite.overwrite_a = options.overwrite_a && (coincide || !overlap(matrix.block(), lower.block()));
+    Job job(definite);
+    return cholesky(job, matrix, {.matrix = &lower, .after_verdict = true});
+}
+
+Factorization factor(const ConstMatrixView& a, const Options& options) {
+    Job job(options);
+    require_square(a);
+    Viewed matrix(a, "the matrix");
+    return Factorization(std::make_shared<KeptFactors>(factor(job, matrix)));
+}
+
+Factorization load_factorization(const std::string& file, const Options& options) {
+    Job job(options);
+    if (!is_factors_file(file)) {
+        fail<InputError>("{} is not a file of kept factors, or cannot be read", file);
+    }
+    auto kept = std::make_shared<KeptFactors>(KeptFactors::open(file));
+    kept->load(job);
+    return Factorization(std::move(kept));
+}
+
+const Report& Factorization::report() const { return kept_->report; }
+
+Report Factorization::solve(const ConstMatrixView& b, const MatrixView& x, const Options& options) const {
+    Job job(options);
+    require_shape("B", b, report().n, b.columns);
+    require_shape("X", x, b.rows, b.columns);
+    Viewed right(b, "B");
+    Viewed solution(x, "X");
+    return tileinv::solve(job, *kept_, right, {.matrix = &solution, .after_verdict = true});
+}
+
+Report Factorization::invert(const MatrixView& inverse, const Options& options) const {
+    Job job(options);
+    Viewed x(as_vector_if(options.diagonal, inverse), "the inverse");
+    return tileinv::invert(job, *kept_, {&x});
+}
+
+Report Factorization::cholesky(const MatrixView& l, const Options& options) const {
+    Job job(options);
+    require_shape("L", l, report().n, report().n);
+    Viewed lower(l, "L");
+    return tileinv::cholesky(job, *kept_, {&lower});
+}
+
+void Factorization::save(const std::string& file, const Options& options) const {
+    Job job(options);
+    kept_->save(job, file);
 }
 
 Report multiply(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixView& c,
                 const Options& options) {
     Job job(options);
-    require_shape("B", b, a.columns, b.columns);
-    require_shape("C", c, a.rows, b.columns);
     Viewed left(a, "A");
+    const Size size =
+        options.subset ? Size{order_of(options, a.rows), order_of(options, a.columns)} : size_in(left);
+    require_shape("B", b, size[1], b.columns);
+    require_shape("C", c, size[0], b.columns);
     Viewed right(b, "B");
     Viewed product(c, "C");
     if (overlap(product.block(), left.block()) || overlap(product.block(), right.block())) {
@@ -184,12 +230,6 @@ void generate(const MatrixView& matrix, Kind kind, std::uint64_t seed, const Opt
 
 void generate(const MatrixView& matrix, Structure kind, std::uint64_t seed, const Options& options) {
     generate(matrix, random_kind(kind), seed, options);
-}
-
-Forecast plan(std::int64_t n, Scalar type, const Options& options, int ranks) {
-    Job job(options);
-    require_size(n);
-    return forecast(job, {.rows = n, .columns = n, .type = type}, std::nullopt, ranks);
 }
 
 } // namespace tileinv

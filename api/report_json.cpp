@@ -37,6 +37,7 @@ std::string to_json(const Report& report) {
                            {"dtype", name(report.type)},
                            {"axis_order", name(report.layout)},
                            {"structure", name(report.structure)},
+                           {"operation", name(report.operation)},
                            {"check_passed", report.passed},
                            {"residual", report.residual},
                            {"error", report.error},

@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include <tileinv/report.hpp>
+
 #include <tileinv/errors.hpp>
 
 #include <CLI/CLI.hpp>
@@ -12,13 +14,16 @@ namespace {
 
 constexpr const char* examples =
     R"(A matrix is FILE or FILE:/DATASET. Without a dataset, an input is the file's only square
-numeric matrix, and an output takes the input's dataset path.
+numeric matrix, and an output takes the input's dataset path. A SET counts from 0: a list
+such as 7,0:100,250, or a file with a vector of indices or booleans.
 
 Examples:
   tileinv generate a.h5 --size 5000
   tileinv invert a.h5 x.h5
   tileinv invert data.h5:/covariance precision.h5 --gpu-memory 16G --report run.json
   tileinv solve a.h5 b.h5 x.h5 --shift 1e-6
+  tileinv invert a.h5 variances.h5 --diagonal
+  tileinv factor a.h5 f.h5 && tileinv solve f.h5 b.h5 x.h5
   tileinv plan --size 200000 --host-memory 100G
   mpirun -n 4 --bind-to none tileinv invert a.h5 x.h5
 
@@ -44,7 +49,7 @@ CLI::Option* add_choice(CLI::App& app, const char* name, Target& target,
 }
 
 template <class T>
-CLI::Option* add_number(CLI::App& app, const char* name, std::optional<T>& target, const char* help) {
+CLI::Option* add_optional(CLI::App& app, const char* name, std::optional<T>& target, const char* help) {
     return app.add_option_function<T>(
         name, [&target](T value) { target = value; }, help);
 }
@@ -72,11 +77,11 @@ void add_resources(CLI::App& app, Arguments& arguments) {
               "All that it allocates on each GPU, such as 16G [what is free]");
     add_bytes(app, "--host-memory", options.host_memory,
               "All that it allocates on each node [what is available]");
-    add_number(app, "--gpus", options.gpus, "GPUs for each rank [all, unless the CPU ends sooner]");
-    add_number(app, "--cpus", options.cpus, "Cores for each rank [all that are allocated]");
-    add_number(app, "--cpu-share", options.cpu_share,
-               "The share of the columns for the CPU beside GPUs [planned]");
-    add_number(app, "--tile-width", options.tile_width, "Columns in a tile [planned]");
+    add_optional(app, "--gpus", options.gpus, "GPUs for each rank [all, unless the CPU ends sooner]");
+    add_optional(app, "--cpus", options.cpus, "Cores for each rank [all that are allocated]");
+    add_optional(app, "--cpu-share", options.cpu_share,
+                 "The share of the columns for the CPU beside GPUs [planned]");
+    add_optional(app, "--tile-width", options.tile_width, "Columns in a tile [planned]");
     add_choice<Gemm, Gemm>(app, "--gemm", options.gemm,
                            {{"auto", Gemm::automatic}, {"native", Gemm::native}, {"int8", Gemm::int8}},
                            "How GPUs multiply [auto]");
@@ -96,6 +101,8 @@ void add_mathematics(CLI::App& app, Arguments& arguments) {
     add_choice<std::optional<Triangle>, Triangle>(
         app, "--triangle", options.triangle, {{"upper", Triangle::upper}, {"lower", Triangle::lower}},
         "It is symmetric (Hermitian), and only this triangle is filled");
+    add_optional(app, "--subset", arguments.subset, "Work on these rows and columns of A")->type_name("SET");
+    app.add_option("--scale", options.scale, "Work on S A, ahead of the shift [1]")->type_name("S");
     app.add_option("--shift", arguments.shift, "Work on A + S I; S is a number, or a vector in a file")
         ->type_name("S");
     add_choice<Precision, Precision>(
@@ -129,6 +136,13 @@ void add_outputs(CLI::App& app, Arguments& arguments) {
     app.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and errors");
 }
 
+void add_parts(CLI::App& app, Arguments& arguments) {
+    app.option_defaults()->group("Parts of the inverse");
+    app.add_flag("--diagonal", arguments.options.diagonal, "Only its diagonal, as a vector");
+    add_optional(app, "--only-rows", arguments.only_rows, "Only these rows")->type_name("SET");
+    add_optional(app, "--only-columns", arguments.only_columns, "Only these columns")->type_name("SET");
+}
+
 CLI::App& add_command(CLI::App& app, Arguments& arguments, const char* name, const char* help,
                       const std::vector<const char*>& matrices) {
     CLI::App& command = *app.add_subcommand(name, help);
@@ -160,33 +174,56 @@ CLI::Option* add_generated(CLI::App& command, Arguments& arguments) {
 
 } // namespace
 
+std::optional<Operation> operation_named(const std::string& word) {
+    for (int value = 0; value <= static_cast<int>(Operation::cholesky); ++value) {
+        if (word == name(static_cast<Operation>(value))) {
+            return static_cast<Operation>(value);
+        }
+    }
+    return std::nullopt;
+}
+
 std::variant<Arguments, Unparsed> parse(int argc, char** argv, bool may_print) {
     Arguments arguments;
     CLI::App app("Inverts dense matrices far larger than GPU memory, and checks every answer.", "tileinv");
     app.footer(examples);
     app.set_version_flag("--version", "tileinv " TILEINV_VERSION);
     app.require_subcommand(1);
-    add_command(app, arguments, "invert", "X = the inverse of A, or of each matrix in a stack", {"A", "X"});
-    add_command(app, arguments, "solve", "Solve A X = B", {"A", "B", "X"});
+    CLI::App& invert = add_command(app, arguments, "invert",
+                                   "X = the inverse of A, or of each matrix in a stack", {"A", "X"});
+    add_command(app, arguments, "solve", "Solve A X = B, also for each matrix in a stack", {"A", "B", "X"});
+    add_command(app, arguments, "factor", "Keep A's factors in F, which can then stand for A", {"A", "F"});
+    add_command(app, arguments, "logdet", "Print the determinant's sign, then log |det A|", {"A"});
+    add_command(app, arguments, "cholesky", "The lower triangular L with L L^H = A", {"A", "L"});
     add_command(app, arguments, "multiply", "C = A B", {"A", "B", "C"});
     add_command(app, arguments, "verify", "Check an inverse, whoever computed it", {"A", "X"});
     add_generated(add_command(app, arguments, "generate", "Write a test matrix", {"A"}), arguments)
         ->required();
-    CLI::App& plan = add_command(app, arguments, "plan",
-                                 "Show the memory, scratch and time that inverting would take", {"A"});
+    CLI::App& plan =
+        add_command(app, arguments, "plan", "Show the memory, scratch and time that a job would take", {"A"});
     add_generated(plan, arguments)->excludes("A");
     plan.add_option("--ranks", arguments.ranks, "Plan for this many nodes like this one [1]");
+    plan.add_flag("--in-memory", arguments.in_memory,
+                  "With --size: a call on arrays, which reads and writes no files")
+        ->excludes("A");
+    plan.add_option("--operation", arguments.operation, "[invert]")
+        ->check(CLI::IsMember({"invert", "solve", "multiply", "factor", "logdet", "cholesky"}));
     CLI::App& bench =
         add_command(app, arguments, "bench", "Time the C++ API on a generated matrix in memory", {});
     add_generated(bench, arguments)->required();
     bench.add_option("--operation", arguments.operation, "[invert]")
-        ->check(CLI::IsMember({"invert", "solve", "multiply", "stack"}));
-    bench.add_option("--columns", arguments.columns, "Right-hand sides for solve [100]")
-        ->check(CLI::Range(1, INT_MAX));
+        ->check(CLI::IsMember({"invert", "solve", "multiply", "stack", "factor", "logdet", "cholesky"}));
+    bench.add_flag("--kept", arguments.kept, "Time solve or invert from kept factors");
+    for (CLI::App* command : {&plan, &bench}) {
+        command->add_option("--columns", arguments.columns, "Of B [100]")->check(CLI::Range(1, INT_MAX));
+    }
     bench.add_option("--count", arguments.count, "Matrices in a stack [1000]")->check(CLI::Range(1, INT_MAX));
     bench
         .add_option("--repeat", arguments.repeat, "Keep a runtime, and report the median of this many calls")
         ->check(CLI::Range(1, INT_MAX));
+    for (CLI::App* command : {&invert, &plan, &bench}) {
+        add_parts(*command, arguments);
+    }
     for (CLI::App* command : app.get_subcommands({})) {
         add_resources(*command, arguments);
         add_mathematics(*command, arguments);

@@ -58,25 +58,39 @@ Report median_of(const Arguments& arguments, const std::function<void()>& prepar
     return reports[reports.size() / 2];
 }
 
-/// solve leaves A as it is, so it works on a copy. If both cannot fit, A is generated as it is read.
-Report bench_solve(const Arguments& arguments) {
-    const Options& options = arguments.options;
-    const Index n = arguments.size;
-    const Array b(n, arguments.columns, arguments.type);
-    const auto fill_b = [&] { b.fill(Kind::uniform, arguments.seed + 1, options); };
-    if (2 * n * n * size_of(arguments.type) < available_memory() / 10 * 9) {
-        const Array a(n, n, arguments.type);
-        a.fill(arguments.kind, arguments.seed, options);
-        return median_of(arguments, fill_b, [&] { return solve(a.view, b.view, b.view, options); });
+/// The operations that only read A, which may use its array.
+Report bench_reading(const Arguments& arguments, Operation operation, const Array& a) {
+    Options options = arguments.options;
+    options.overwrite_a = true;
+    const Index n = order_of(options, arguments.size);
+    const Size size = operation == Operation::invert
+                          ? inverse_size(options, n)
+                          : Size{n, operation == Operation::solve ? arguments.columns : 1};
+    const Array x(size[0], size[1], arguments.type);
+    const auto fill_a = [&] { a.fill(arguments.kind, arguments.seed, options); };
+    const auto fill_x = [&] { x.fill(Kind::uniform, arguments.seed + 1, options); };
+    if (arguments.kept) {
+        if (operation != Operation::solve && operation != Operation::invert) {
+            fail<InputError>("--kept is for --operation solve or invert");
+        }
+        fill_a();
+        const Factorization factors = factor(a.view, for_whole_inverse(options));
+        return median_of(arguments, fill_x, [&] {
+            return operation == Operation::solve ? factors.solve(x.view, x.view, options)
+                                                 : factors.invert(x.view, options);
+        });
     }
-    options.notice(
-        "A and its factors do not both fit in memory, so the time includes generating A three times");
-    GeneratedMatrix a({.rows = n, .columns = n, .type = arguments.type}, arguments.kind, arguments.seed);
-    MemoryMatrix right(b.buffer.block());
-    return median_of(arguments, fill_b, [&] {
-        Job job(options);
-        return solve(job, a, right, {.matrix = &right, .after_verdict = true});
-    });
+    return median_of(
+        arguments, [&] { fill_a(), fill_x(); },
+        [&] {
+            switch (operation) {
+            case Operation::solve: return solve(a.view, x.view, x.view, options);
+            case Operation::factor: return factor(a.view, options).report();
+            case Operation::logdet: return logdet(a.view, options);
+            case Operation::cholesky: return cholesky(a.view, a.view, options);
+            default: return invert(a.view, x.view, options);
+            }
+        });
 }
 
 } // namespace
@@ -85,12 +99,16 @@ Report bench(const Arguments& arguments) {
     const Options& options = arguments.options;
     const Index n = arguments.size;
     require_size(n);
-    if (arguments.operation == "solve") {
-        return bench_solve(arguments);
-    }
+
     const Index count =
         arguments.operation == "stack" ? std::min(arguments.count, largest_size * largest_size / n / n) : 1;
     const Array a(n, n * count, arguments.type);
+    const Operation operation = operation_named(arguments.operation).value_or(Operation::invert);
+    const bool is_part = options.subset || asks_for_part(options);
+    if (operation != Operation::multiply && arguments.operation != "stack" &&
+        (operation != Operation::invert || is_part || arguments.kept)) {
+        return bench_reading(arguments, operation, a);
+    }
     const auto fill_a = [&] { a.fill(count > 1 ? Kind::uniform : arguments.kind, arguments.seed, options); };
     if (arguments.operation == "invert") {
         return median_of(arguments, fill_a, [&] { return invert(a.view, options); });

@@ -39,6 +39,14 @@ std::string determinant(const Report& report) {
     return sign.real() < 0 ? text + " (negative)" : text;
 }
 
+const char* verb_for(Operation operation, const Options& options) {
+    if (operation != Operation::invert) {
+        return operation == Operation::solve ? "solved" : "factored";
+    }
+    return options.diagonal || options.only_rows || options.only_columns ? "took a part of the inverse of"
+                                                                         : "inverted";
+}
+
 // A closed log must not fail the job.
 void print(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
 
@@ -92,24 +100,25 @@ int Console::fail(const Error& error) {
 }
 
 std::string summary(const Arguments& arguments, const Report& report) {
-    const std::string operation = arguments.command == "bench" ? arguments.operation : arguments.command;
-    if (operation == "verify") {
+    const Operation operation = report.operation;
+    if (operation == Operation::verify) {
         return fmt::format("passed: n = {}, error {:.1e}, residual {:.1e}, condition {:.1e}", report.n,
                            report.error, report.residual, report.condition);
     }
-    std::string text = operation == "multiply"
+    std::string text = operation == Operation::multiply
                            ? fmt::format("multiplied into {}", name(report.type))
-                           : fmt::format("{} {}{} x {} {} {}", operation == "solve" ? "solved" : "inverted",
+                           : fmt::format("{} {}{} x {} {} {}", verb_for(operation, arguments.options),
                                          report.count > 1 ? fmt::format("{} of ", report.count) : "",
                                          report.n, report.n, name(report.type), name(report.structure));
     text += fmt::format(" in {} ({:.3g} TFLOP/s) on {}\n  error {:.1e}, residual {:.1e}",
                         format_seconds(report.seconds.total), report.tflops, workers(report), report.error,
                         report.residual);
-    if (operation != "multiply") {
+    if (operation != Operation::multiply) {
         text += fmt::format(", condition {:.1e}", report.condition);
         text += std::isnan(report.log_abs_determinant) ? " (the worst)" : determinant(report);
     }
-    if (operation == "solve" || operation == "multiply" || arguments.options.triangle) {
+    if (operation == Operation::solve || arguments.options.only_rows || arguments.options.only_columns ||
+        operation == Operation::multiply || arguments.options.triangle) {
         text += fmt::format("\n  axis order: A was read as {}", name(report.layout));
     }
     if (report.scratch_bytes_written + report.scratch_bytes_read > 0) {

@@ -1,4 +1,4 @@
-#include "algorithms/operations.hpp"
+#include "api/shared_jobs.hpp"
 #include "bench.hpp"
 #include "console.hpp"
 #include "io/location.hpp"
@@ -59,7 +59,7 @@ std::vector<Complex> parse_shift(const std::string& text, const Options& options
     return {value};
 }
 
-/// The library guards the matrices from each other. This guards them, and the shift, from all else.
+/// The library guards the matrices from each other. This guards them, and the options' files, from all else.
 void require_free_targets(const Arguments& arguments) {
     const auto same = [](const std::string& a, const std::string& b) {
         return !a.empty() && !b.empty() && a != "-" &&
@@ -77,11 +77,31 @@ void require_free_targets(const Arguments& arguments) {
                              same(arguments.report, trace) ? trace : path);
         }
     }
-    if ((arguments.command == "invert" || arguments.command == "solve") &&
-        same(arguments.shift, arguments.matrices.back())) {
-        fail<InputError>("{} is an input, and is never overwritten: name another file for the output",
-                         arguments.shift);
+    const std::optional<Operation> operation = operation_named(arguments.command);
+    const bool writes = operation && operation != Operation::verify && operation != Operation::logdet;
+    for (const std::string& input : {arguments.shift, arguments.subset.value_or(""),
+                                     arguments.only_rows.value_or(""), arguments.only_columns.value_or("")}) {
+        if (writes && same(input, arguments.matrices.back()) && fs::exists(Location(input).file)) {
+            fail<InputError>("{} is an input, and is never overwritten: name another file for the output",
+                             input);
+        }
     }
+}
+
+void read_option_values(Arguments& arguments) {
+    Options& options = arguments.options;
+    // How the matrices are stored says nothing of a vector.
+    Options of_vector = options;
+    of_vector.triangle.reset();
+    if (!arguments.shift.empty()) {
+        options.shift = parse_shift(arguments.shift, of_vector);
+    }
+    const auto read = [&](const std::optional<std::string>& text) {
+        return text ? std::optional(read_index_set(*text, of_vector)) : std::nullopt;
+    };
+    options.subset = read(arguments.subset);
+    options.only_rows = read(arguments.only_rows);
+    options.only_columns = read(arguments.only_columns);
 }
 
 void write_report(const std::string& path, const std::string& json) {
@@ -113,27 +133,24 @@ void show_plan(Arguments& arguments) {
     if (options.structure == Structure::automatic) {
         options.structure = structure_of(arguments.kind);
     }
+    const PlanRequest request{operation_named(arguments.operation).value_or(Operation::invert),
+                              arguments.columns, arguments.ranks, arguments.in_memory};
     const Forecast forecast = arguments.matrices.empty()
-                                  ? plan(arguments.size, arguments.type, options, arguments.ranks)
-                                  : plan_file(arguments.matrices[0], options, arguments.ranks);
+                                  ? plan(arguments.size, arguments.type, options, request)
+                                  : plan_file(arguments.matrices[0], options, request);
     std::cout << (arguments.report == "-" ? "" : summary(forecast)) << std::flush;
     write_report(arguments.report, to_json(forecast));
 }
 
-Report compute(const Arguments& arguments, const Launch& launch) {
-    const std::vector<std::string>& names = arguments.matrices;
-    if (arguments.command == "invert") {
-        Job job(arguments.options, launch.ranks());
-        return invert_file(job, names[0], names[1]);
+/// In a form that Python's complex() and float() read back exactly.
+void print_determinant(const Report& report) {
+    const Complex sign = report.determinant_sign;
+    std::cout << (is_complex(report.type) ? fmt::format("{}{:+}j", sign.real(), sign.imag())
+                                          : fmt::format("{}", sign.real()))
+              << fmt::format(" {}", report.log_abs_determinant) << std::endl;
+    if (!std::cout) {
+        fail<ResourceError>("the determinant could not be written on standard output");
     }
-    if (arguments.command == "solve") {
-        return solve_file(names[0], names[1], names[2], arguments.options);
-    }
-    if (arguments.command == "multiply") {
-        return multiply_file(names[0], names[1], names[2], arguments.options);
-    }
-    return arguments.command == "verify" ? verify_file(names[0], names[1], arguments.options)
-                                         : bench(arguments);
 }
 
 void run(Arguments& arguments, const Launch& launch, Console& console) {
@@ -143,14 +160,13 @@ void run(Arguments& arguments, const Launch& launch, Console& console) {
         return stop_signal == 0;
     };
     options.notice = [&](const std::string& text) { console.warn("note", text); };
-    launch.ranks().together([&] {
-        if (!arguments.shift.empty()) {
-            options.shift = parse_shift(arguments.shift, options);
-        }
-    });
-    if (!launch.is_first() && arguments.command != "invert") { // only an inversion is shared among ranks
+    launch.ranks().together([&] { read_option_values(arguments); });
+    const std::optional<Operation> operation = operation_named(arguments.command);
+    const bool is_shared = operation && operation != Operation::verify;
+    if (!launch.is_first() && !is_shared) {
         return;
     }
+
     if (arguments.command == "plan") {
         show_plan(arguments);
     } else if (arguments.command == "generate") {
@@ -159,7 +175,12 @@ void run(Arguments& arguments, const Launch& launch, Console& console) {
         console.say(fmt::format("wrote a {0} x {0} {1} matrix to {2}", arguments.size,
                                 name(*options.output_type), arguments.matrices[0]));
     } else {
-        const Report report = compute(arguments, launch);
+        const Report report = operation ? run_on_files(*operation, arguments.matrices, options,
+                                                       is_shared ? launch.ranks() : Job::alone())
+                                        : bench(arguments);
+        if (operation == Operation::logdet && launch.is_first() && arguments.report != "-") {
+            print_determinant(report);
+        }
         console.say(summary(arguments, report));
         for (const std::string& warning : report.warnings) {
             console.warn("warning", warning);

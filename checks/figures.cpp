@@ -10,24 +10,24 @@ void InverseCheck::add(const ResultColumns& columns, int threads) {
         columns.block, columns.block.type,
         [&](Index j) {
             const Index column = columns.place(j);
-            const double scale = scan_.row_scales[column];
-            return RowSums::Column{1 / scale, scan_.products(column), scale, columns.displacement(j)};
+            const double scale = a_.row_scales[column];
+            return RowSums::Column{1 / scale, a_.products[column], scale, columns.displacement(j)};
         },
         threads);
 }
 
 Measurement InverseCheck::finish(Ranks& ranks) {
     sums_.combine(ranks);
-    InverseFigures figures(std::ranges::max(scan_.column_scales));
-    RowSizes rows{std::vector<double>(scan_.rows()), std::vector<double>(scan_.rows())};
-    for (Index i = 0; i < scan_.rows(); ++i) {
-        const double scale = scan_.column_scales[i];
+    InverseFigures figures(std::ranges::max(a_.column_scales));
+    RowSizes rows{std::vector<double>(a_.rows()), std::vector<double>(a_.rows())};
+    for (Index i = 0; i < a_.rows(); ++i) {
+        const double scale = a_.column_scales[i];
         rows.result[i] = sums_.largest_magnitude(i);
         rows.scaled_inverse[i] = sums_.magnitude_sum(i) / scale;
         figures.add(scale, squared_distance(sums_.products(i) * (1 / scale), probe_row(i)) / 8,
                     rows.scaled_inverse[i], rows.result[i]);
     }
-    return {figures.finish(scan_.norm()), std::move(rows)};
+    return {figures.finish(a_.norm), std::move(rows)};
 }
 
 void Narrowing::add(Block columns, int threads) {

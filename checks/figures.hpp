@@ -1,7 +1,10 @@
 // What a check measures of a result. docs/accuracy.md defines each figure.
 #pragma once
 
-#include "checks/scan.hpp"
+#include "checks/fingerprint.hpp"
+#include "checks/row_sums.hpp"
+#include "checks/scaling.hpp"
+#include "runtime/result_check.hpp"
 
 #include <cmath>
 
@@ -77,25 +80,17 @@ private:
     double least_over_scale_ = INFINITY;
 };
 
-/// Some finished columns of a result.
-struct ResultColumns {
-    Block block;
-    /// The column of the result that column j is.
-    std::function<Index(Index j)> place;
-    /// See RowSums::Column.
-    std::function<Index(Index j)> displacement = [](Index) { return 0; };
-};
-
 /// Measures an inverse from its columns as they come, against the matrix that was scanned.
 class InverseCheck {
 public:
-    explicit InverseCheck(const Scan& scan) : scan_(scan), sums_(scan.rows()) {}
+    /// `a` is read only once columns come.
+    InverseCheck(const Fingerprint& a, Index n) : a_(a), sums_(n) {}
 
     void add(const ResultColumns& columns, int threads);
     Measurement finish(Ranks& ranks);
 
 private:
-    const Scan& scan_;
+    const Fingerprint& a_;
     RowSums sums_;
 };
 

@@ -1,6 +1,6 @@
 #include "checks/member_check.hpp"
 
-#include "checks/scan.hpp"
+#include "checks/scaling.hpp"
 
 namespace tileinv {
 

@@ -1,6 +1,7 @@
 // What is worth telling the owner of a matrix that takes the general path, though its result is right.
 #pragma once
 
+#include "checks/scan.hpp"
 #include "checks/verdict.hpp"
 
 namespace tileinv {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checks/figures.hpp"
+#include "checks/scan.hpp"
 
 #include <optional>
 

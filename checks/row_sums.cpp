@@ -87,35 +87,13 @@ Index column_sharers(Block columns, int threads) {
 
 } // namespace
 
-ProbeRow probe_row(Index row) {
-    constexpr std::uint64_t seed = 0x7113'1A7E'0000'0000;
-    ProbeRow probes{};
-    for (std::size_t p = 0; p < probes.size(); ++p) {
-        probes[p] = std::sqrt(12.0) * centred_uniform(seed + 8 * row + p);
-    }
-    return probes;
-}
-
-ProbeRow operator*(ProbeRow row, double factor) {
-    std::ranges::for_each(row, [&](double& value) { value *= factor; });
-    return row;
-}
-
-double sum_of_squares(const ProbeRow& row) { return squared_distance(row, {}); }
-
-double squared_distance(const ProbeRow& a, const ProbeRow& b) {
-    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
-                              [](double x, double y) { return (x - y) * (x - y); });
-}
-
 void RowSums::add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums, Block columns,
-                          Scalar seen_as, int threads) {
+                          Scalar seen_as, int threads, Index first_row) {
     if (column_sharers(columns, threads) > 1) {
         for (const auto& each : sums) {
             each.first.share(columns, threads, [&](RowSums& own, Span some, int own_threads) {
-                own.add(
-                    columns.columns_in(some), seen_as, [&](Index j) { return each.second(some.begin + j); },
-                    own_threads);
+                add_to_each({{own, [&](Index j) { return each.second(some.begin + j); }}},
+                            columns.columns_in(some), seen_as, own_threads, first_row);
             });
         }
         return;
@@ -132,7 +110,7 @@ void RowSums::add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums,
             for (Index j = 0; j < columns.columns; j += columns_at_once) {
                 const Block part = columns(rows, {j, std::min(j + columns_at_once, columns.columns)});
                 for (Index index = 0; index < std::ssize(sums); ++index) {
-                    sums[index].first.add_part(part, rows.begin, seen_as,
+                    sums[index].first.add_part(part, first_row + rows.begin, seen_as,
                                                &weights[index * columns.columns + j]);
                 }
             }

@@ -1,21 +1,12 @@
 // The O(n²) products that every check is made of.
 #pragma once
 
+#include "checks/probes.hpp"
 #include "runtime/ranks.hpp"
 
 #include <array>
 
 namespace tileinv {
-
-/// One row of a matrix with eight real columns, or four complex ones.
-using ProbeRow = std::array<double, 8>;
-
-/// A row of the seeded random probes V. Their parts have variance 1, so the sum of squares of M V over 8
-/// estimates that of M.
-ProbeRow probe_row(Index row);
-ProbeRow operator*(ProbeRow row, double factor);
-double sum_of_squares(const ProbeRow& row);
-double squared_distance(const ProbeRow& a, const ProbeRow& b);
 
 /// A thread's rows of this many columns stay in its cache.
 constexpr int columns_at_once = 8;
@@ -39,9 +30,9 @@ public:
     void add(Block columns, Scalar seen_as, const Columns& column, int threads) {
         add_to_each({{*this, column}}, columns, seen_as, threads);
     }
-    /// Reads the columns once for several sums.
+    /// Reads the columns once for several sums. They hold the rows from `first_row` on.
     static void add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums, Block columns,
-                            Scalar seen_as, int threads);
+                            Scalar seen_as, int threads, Index first_row = 0);
     /// The same for some rows of up to `columns_at_once`, on the calling thread. Threads may add different
     /// rows at once.
     void add_part(Block part, Index first_row, Scalar seen_as, const Column* columns);

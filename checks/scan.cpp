@@ -1,6 +1,6 @@
 #include "checks/scan.hpp"
 
-#include "tiles/buffer.hpp"
+#include "tiles/finite.hpp"
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
@@ -13,47 +13,20 @@ namespace tileinv {
 namespace {
 
 constexpr Index fewest_shared_rows = 64;
+/// Rows whose scales are this close weigh enough alike in a residual.
+constexpr double even_row_spread = 16;
 
 } // namespace
 
-void require_finite(const Matrix& matrix, Block columns, Index first, Index first_row) {
-    for (Index j = 0; j < columns.columns; ++j) {
-        for (Index i = 0; i < columns.rows; ++i) {
-            const Complex value = entry(columns, i, j);
-            if (std::isfinite(value.real()) && std::isfinite(value.imag())) {
-                continue;
-            }
-            const bool narrowed = is_single(columns.type) && !is_single(matrix.type);
-            const char* what =
-                is_missing(value.real())
-                    ? "a missing value (its fill value or R's NA, or never written or out of its valid range)"
-                : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
-                : narrowed ? "Inf, or a value too large for single precision,"
-                           : "Inf";
-            fail<InputError>("{} holds {} at {}", matrix.label, what,
-                             matrix.position(first_row + i, first + j));
-        }
+Scan::Scan(const Matrix& matrix, Kind kind, ScaleHint hint, Sides sides)
+    : column_scales(matrix.columns), matrix_(matrix), kind_(kind), hint_(std::move(hint)), sides_(sides),
+      sums_(matrix.rows), zero_column_(matrix.columns) {
+    // A Hermitian matrix is the same from both sides.
+    if (sides == Sides::both && kind == Kind::general) {
+        left_probes_ = probe_rows(matrix.rows);
+        left_sums_.resize(matrix.columns);
     }
 }
-
-void require_no_underflow(const Matrix& matrix, Block columns, Index first) {
-    constexpr double tiniest = std::numeric_limits<float>::min();
-    for (Index j = 0; j < columns.columns && is_single(columns.type) && !is_single(matrix.type); ++j) {
-        if (largest_in(columns, j) < tiniest) {
-            const Buffer stored(matrix.rows, 1, matrix.type);
-            matrix.read(0, first + j, stored.block(), 1);
-            if (const double largest = largest_in(stored.block(), 0); largest > 0 && largest < tiniest) {
-                fail<InputError>(
-                    "{} holds values too small for single precision, from {} on: use --precision double",
-                    matrix.label, matrix.position(0, first + j));
-            }
-        }
-    }
-}
-
-Scan::Scan(const Matrix& matrix, Kind kind, ScaleHint hint)
-    : column_scales(matrix.columns), matrix_(matrix), kind_(kind), hint_(std::move(hint)), sums_(matrix.rows),
-      zero_column_(matrix.columns) {}
 
 double Scan::scale_of(Block columns, Index first, Index j, double largest) const {
     if (!hint_.columns.empty()) {
@@ -79,6 +52,7 @@ void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> l
     // A thread's part of a step must outlast the wait for the others.
     const Index step =
         round_up(ceil_div(sharers * parallel_grain / 3, columns.column_bytes()), columns_at_once);
+    std::vector<ProbeRow> left(left_sums_.empty() ? 0 : sharers * columns.columns);
     std::atomic<Index> measured = 0;
     parallel_for(threads, sharers, [&](Index sharer) {
         const Span rows{columns.rows * sharer / sharers, columns.rows * (sharer + 1) / sharers};
@@ -101,11 +75,21 @@ void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> l
                                          step};
                 }
                 sums.add_part(own.columns_in(few), rows.begin, columns.type, weights.data());
+                if (!left.empty()) {
+                    std::array<double, columns_at_once> scales{};
+                    std::ranges::transform(weights, scales.begin(), &RowSums::Column::weight);
+                    add_adjoint_products(own.columns_in(few), scales.data(), &left_probes_[rows.begin],
+                                         &left[sharer * columns.columns + j]);
+                }
             }
         }
     });
     for (Index j = 0; j < columns.columns; ++j) {
         largest_found[j] = largest(j);
+    }
+    for (Index index = 0; index < std::ssize(left); ++index) {
+        ProbeRow& sum = left_sums_[first + index % columns.columns];
+        std::ranges::transform(sum, left[index], sum.begin(), std::plus());
     }
 }
 
@@ -122,12 +106,7 @@ bool Scan::add(Block columns, Index first, int threads) {
     });
     for (Index j = 0; j < columns.columns; ++j) {
         const double magnitude = largest[j];
-        if (!std::isfinite(magnitude)) {
-            require_finite(matrix_, columns.columns_in({j, j + 1}), first + j);
-        }
-        if (magnitude < std::numeric_limits<float>::min()) {
-            require_no_underflow(matrix_, columns.columns_in({j, j + 1}), first + j);
-        }
+        require_usable(matrix_, columns.columns_in({j, j + 1}), first + j, magnitude);
         zero_column_ = magnitude == 0 ? std::min(zero_column_, first + j) : zero_column_;
         column_scales[first + j] = scale_of(columns, first, j, magnitude);
     }
@@ -148,6 +127,51 @@ void Scan::finish(Ranks& ranks) {
         row_scales[i] = kind_ == Kind::general ? scale_for(sums_.largest_magnitude(i)) : column_scales[i];
         row_scales[i] /= hint_.jitters_rows ? static_cast<double>(1 << mix(i) % 4) : 1;
     }
+    if (needs_second_pass()) {
+        std::ranges::transform(left_probes_, row_scales, left_probes_.begin(),
+                               [](const ProbeRow& row, double scale) { return row * scale; });
+        std::ranges::fill(left_sums_, ProbeRow{});
+    }
+}
+
+bool Scan::needs_second_pass() const {
+    return !left_sums_.empty() && spread_of(row_scales) > even_row_spread;
+}
+
+void Scan::add_again(Block columns, Index first, int threads) {
+    parallel_spans(threads, columns.columns, columns.column_bytes(), [&](Span some) {
+        add_adjoint_products(columns.columns_in(some), &column_scales[first + some.begin],
+                             left_probes_.data(), &left_sums_[first + some.begin]);
+    });
+}
+
+Fingerprint Scan::fingerprint(Ranks& ranks) {
+    Fingerprint made{row_scales, column_scales, norm(), std::vector<ProbeRow>(rows())};
+    for (Index i = 0; i < rows(); ++i) {
+        made.products[i] = products(i);
+    }
+    if (sides_ == Sides::right) {
+        return made;
+    }
+    made.left_probes = probe_rows(rows());
+    made.left_products = kind_ == Kind::general ? left_sums_ : made.products;
+    if (kind_ != Kind::general) {
+        return made;
+    }
+    ranks.reduce(Ranks::Reduction::sum,
+                 std::span(made.left_products[0].data(), 8 * made.left_products.size()));
+    if (!needs_second_pass()) {
+        // (A C)ᴴ V is Âᴴ R⁻¹ V, so U is R⁻¹ V brought to V's size.
+        double squares = 0;
+        std::ranges::for_each(row_scales,
+                              [&](double scale) { squares += std::pow(row_scales[0] / scale, 2); });
+        const double unit = 1 / std::sqrt(squares / static_cast<double>(rows()));
+        for (Index i = 0; i < rows(); ++i) {
+            made.left_probes[i] = made.left_probes[i] * (row_scales[0] / row_scales[i] * unit);
+            made.left_products[i] = made.left_products[i] * row_scales[0] * unit;
+        }
+    }
+    return made;
 }
 
 double Scan::norm() const {
@@ -190,22 +214,11 @@ Index Scan::vanished_row() const {
 // Vᴴ A V is Hermitian if A is. Its diagonal is left out of the size, since it grows with A's trace.
 double Scan::relative_asymmetry() const {
     const double unit = kind_ == Kind::general ? 1 / std::ranges::max(column_scales) : 1;
-    std::array<ProbeRow, 8> parts{}; // of Vᵀ C A C V, with the probes taken as eight real columns
+    ProbeGram gram(complex_); // Vᴴ C A C V
     for (Index i = 0; i < matrix_.rows; ++i) {
-        const ProbeRow left = probe_row(i);
-        const ProbeRow right = sums_.products(i) * (column_scales[i] * unit);
-        for (int p = 0; p < 8; ++p) {
-            for (int q = 0; q < 8; ++q) {
-                parts[p][q] += left[p] * right[q];
-            }
-        }
+        gram.add(probe_row(i), sums_.products(i) * (column_scales[i] * unit));
     }
-    const auto gram = [&](int p, int q) {
-        return complex_ ? Complex(parts[2 * p][2 * q] + parts[2 * p + 1][2 * q + 1],
-                                  parts[2 * p][2 * q + 1] - parts[2 * p + 1][2 * q])
-                        : Complex(parts[p][q]);
-    };
-    const int count = complex_ ? 4 : 8;
+    const int count = gram.size();
     double difference = 0;
     double size = 0;
     for (int p = 0; p < count; ++p) {

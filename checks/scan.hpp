@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checks/fingerprint.hpp"
 #include "checks/locality.hpp"
 #include "checks/pattern.hpp"
 #include "checks/row_sums.hpp"
@@ -11,11 +12,6 @@ namespace tileinv {
 /// For the row and the column of a diagonal entry.
 inline double definite_scale(Complex diagonal) { return scale_for(std::sqrt(std::abs(diagonal))); }
 
-/// Throws an InputError for the first entry of these columns that is not finite. It is slow.
-void require_finite(const Matrix& matrix, Block columns, Index first, Index first_row = 0);
-/// Likewise for a column that single precision leaves as zeros or subnormals, though it is stored larger.
-void require_no_underflow(const Matrix& matrix, Block columns, Index first);
-
 /// One pass over a matrix A. It refuses NaN and Inf, finds power-of-two scales R and C, and multiplies the
 /// scaled matrix R A C by the probes.
 class Scan {
@@ -26,11 +22,19 @@ public:
         definite        ///< likewise, but goes on to the end
     };
 
-    Scan(const Matrix& matrix, Kind kind, ScaleHint hint = {});
+    /// The sides from which it is multiplied by the probes.
+    enum class Sides { right, both };
+
+    Scan(const Matrix& matrix, Kind kind, ScaleHint hint = {}, Sides sides = Sides::right);
 
     /// Takes whole columns, from column `first` on. Returns false if it gives up.
     bool add(Block columns, Index first, int threads);
     void finish(Ranks& ranks);
+    /// Probing from the left needs R, which only the whole pass tells. Unless that is nearly even, the
+    /// columns must then be given again.
+    bool needs_second_pass() const;
+    void add_again(Block columns, Index first, int threads);
+    Fingerprint fingerprint(Ranks& ranks);
 
     std::vector<double> row_scales;
     std::vector<double> column_scales;
@@ -57,8 +61,11 @@ private:
     const Matrix& matrix_;
     Kind kind_;
     ScaleHint hint_;
+    Sides sides_;
     bool complex_ = false;
     RowSums sums_;
+    std::vector<ProbeRow> left_probes_; ///< V, or R V in a second pass
+    std::vector<ProbeRow> left_sums_;   ///< (A C)ᴴ times those
     Locality locality_;
     Pattern pattern_;
     Index zero_column_;

@@ -102,6 +102,34 @@ void judge(const Narrowing& narrowing, Report& report) {
     report.error += narrowing.roundoff();
 }
 
+void judge(const Excerpt& excerpt, Report& report) {
+    const double error = report.error * excerpt.magnification();
+    std::erase(report.warnings, digits_warning(std::exchange(report.error, error)));
+    if (report.passed && error >= quiet_error) {
+        report.warnings.push_back(error < largest_error
+                                      ? digits_warning(error)
+                                      : "this part is so small beside the rest of the inverse that the check "
+                                        "vouches for none of its digits");
+    }
+}
+
+bool may_be_judged_otherwise(const Figures& figures, const MatrixInfo& a) {
+    const double margin = 4 * std::sqrt(static_cast<double>(a.rows));
+    return 5 * figures.residual >= largest_error || margin * figures.condition >= largest_condition ||
+           is_singular_as_stored(margin * figures.inverse_norm, a.type);
+}
+
+void adopt_verdict(const Report& inverse, Report& report) {
+    report.condition = inverse.condition;
+    report.passed = report.passed && inverse.passed;
+    // Its warning of digits is about the inverse.
+    for (const std::string& warning : inverse.warnings) {
+        if (warning != digits_warning(inverse.error) && std::ranges::count(report.warnings, warning) == 0) {
+            report.warnings.push_back(warning);
+        }
+    }
+}
+
 std::string digits_warning(double error) {
     const double digits = std::floor(-std::log10(error));
     return fmt::format("the check vouches for only {:.0f} {} of the result: its error is at most about "

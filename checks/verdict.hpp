@@ -1,8 +1,10 @@
 // From a result's figures to its fate. docs/accuracy.md has the table.
 #pragma once
 
+#include "checks/excerpt.hpp"
 #include "checks/figures.hpp"
 #include "codelets/codelet.hpp"
+#include "tiles/matrix.hpp"
 
 namespace tileinv {
 
@@ -25,6 +27,14 @@ void judge(const Subject& subject, const Figures& figures, std::span<const Compl
            Report& report);
 /// Likewise for rounding a result that has passed to the report's type.
 void judge(const Narrowing& narrowing, Report& report);
+
+/// And for giving only a part of it. Its error is no smaller than the whole's, however small the part is.
+void judge(const Excerpt& excerpt, Report& report);
+/// Whether figures that did not come from an inverse are so near a limit that only the inverse can tell.
+/// Their norm of the inverse may be low by √n.
+bool may_be_judged_otherwise(const Figures& figures, const MatrixInfo& a);
+/// Takes into a report that has passed what inverting the same matrix found.
+void adopt_verdict(const Report& inverse, Report& report);
 
 std::string digits_warning(double error);
 /// Whether rounding a matrix's entries to their own type could have made it singular.

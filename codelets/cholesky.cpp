@@ -2,7 +2,7 @@
 
 #include "codelets/blocked.hpp"
 
-namespace tileinv::cholesky {
+namespace tileinv::chol {
 
 namespace {
 
@@ -62,6 +62,15 @@ Codelet invert(Index n, Span own) {
             }};
 }
 
+Codelet clear_above_diagonal(Span own) {
+    return {"clear", Work{.entries = own.size() * own.size() / 2},
+            [own](Blas& blas, Block /*panel*/, Block tile) {
+                if (own.size() > 1) {
+                    blas.fill(Part::upper, tile({own.begin, own.end - 1}, {1, own.size()}), 0);
+                }
+            }};
+}
+
 Codelet square(Index n, Span own) {
     return {"lauum+herk", own_work(n, own, 0), [own](Blas& blas, Block /*panel*/, Block tile) {
                 blocked::lauum(blas, tile.rows_in(own));
@@ -95,24 +104,4 @@ Codelet mirror_diagonal(Span own, int threads) {
             }};
 }
 
-Codelet forward_substitute(Index n, Span other, Index width) {
-    return {"trsm+gemm", trapezoid_work(n, other, width),
-            [other](Blas& blas, Block panel, Block tile) {
-                blocked::trsm(blas, Side::left, {panel.rows_in(other), Part::lower}, tile.rows_in(other));
-                blocked::add_product(blas, -1, panel.below(other), tile.rows_in(other), tile.below(other));
-            },
-            Span{other.begin, n}};
-}
-
-Codelet back_substitute(Index n, Span other, Index width) {
-    return {"gemm+trsm", trapezoid_work(n, other, width),
-            [other](Blas& blas, Block panel, Block tile) {
-                blocked::add_product(blas, -1, Op::adjoint, panel.below(other), Op::none, tile.below(other),
-                                     tile.rows_in(other));
-                blocked::trsm(blas, Side::left, {panel.rows_in(other), Part::lower, Op::adjoint},
-                              tile.rows_in(other));
-            },
-            Span{other.begin, n}};
-}
-
-} // namespace tileinv::cholesky
+} // namespace tileinv::chol

@@ -4,7 +4,7 @@
 
 #include "codelets/codelet.hpp"
 
-namespace tileinv::cholesky {
+namespace tileinv::chol {
 
 /// A = L Lᴴ
 Codelet eliminate(Index n, Span other, Span own);
@@ -13,6 +13,8 @@ Codelet factor(Index n, Span own, Pivots& pivots);
 /// L becomes L⁻¹
 Codelet apply_inverse(Index n, Span other, Span own);
 Codelet invert(Index n, Span own);
+/// Within the diagonal block.
+Codelet clear_above_diagonal(Span own);
 
 /// L⁻¹ becomes L⁻ᴴ L⁻¹
 Codelet square(Index n, Span own);
@@ -22,8 +24,4 @@ Codelet apply_adjoint(Index n, Span other, Span own);
 Codelet mirror_panel(Span other, Span own, int threads);
 Codelet mirror_diagonal(Span own, int threads);
 
-/// Solving for `width` right-hand sides.
-Codelet forward_substitute(Index n, Span other, Index width);
-Codelet back_substitute(Index n, Span other, Index width);
-
-} // namespace tileinv::cholesky
+} // namespace tileinv::chol

@@ -32,18 +32,29 @@ struct Codelet {
     };
     std::optional<ProductStep> product = {};
     const Tolerance* tolerance = nullptr; ///< its sweep's
+
+    /// For one that would only work on zeros.
+    Codelet skipped() const { return {.name = name, .panel_rows = panel_rows}; }
+    bool is_skipped() const { return !run && !product; }
 };
 
-/// What factoring leaves beside the tiles, for each column.
+/// What factoring leaves beside the tiles, for each column. A job that factors nothing has none.
 struct Pivots {
     std::vector<Index> rows;
     std::vector<Complex> values;
     /// Whether LU goes on with a tiny pivot in place of a zero, to learn what scales would avoid it.
     bool lifts_zeros = false;
 
-    explicit Pivots(Index n) : rows(n), values(n) {}
-    std::span<Index> rows_of(Span own) { return std::span(rows).subspan(own.begin, own.size()); }
-    std::span<Complex> values_of(Span own) { return std::span(values).subspan(own.begin, own.size()); }
+    explicit Pivots(Index n = 0) : rows(n), values(n) {}
+    std::span<Index> rows_of(Span own) { return part(std::span(rows), own); }
+    std::span<const Index> rows_of(Span own) const { return part(std::span(rows), own); }
+    std::span<Complex> values_of(Span own) { return part(std::span(values), own); }
+
+private:
+    template <class T>
+    static std::span<T> part(std::span<T> all, Span own) {
+        return all.empty() ? all : all.subspan(own.begin, own.size());
+    }
 };
 
 /// A pivot was zero, or not positive in Cholesky's method.

@@ -1,6 +1,7 @@
 #include "codelets/lu.hpp"
 
 #include "codelets/blocked.hpp"
+#include "codelets/substitution.hpp"
 
 namespace tileinv::lu {
 
@@ -22,7 +23,7 @@ void factor_below(Blas& blas, Block tile, Span own, Pivots& pivots) {
     }
 }
 
-void swap_rows(Blas& blas, Block tile, Span own, Pivots& pivots) {
+void swap_rows(Blas& blas, Block tile, Span own, const Pivots& pivots) {
     blas.swap_rows(tile.rows_in({own.begin, tile.rows}), pivots.rows_of(own), own.begin);
 }
 
@@ -70,7 +71,7 @@ Codelet factor_for_inverse(Index n, Span own, Pivots& pivots) {
             }};
 }
 
-Codelet apply_panel(Index n, Span own, Index width, Pivots& pivots) {
+Codelet apply_panel(Index n, Span own, Index width, const Pivots& pivots) {
     return {
         "gemm", update_work(n, own.size(), own, width),
         [own, &pivots](Blas& blas, Block panel, Block tile) {
@@ -103,24 +104,14 @@ Codelet factor(Index n, Span own, Pivots& pivots) {
         [own, &pivots](Blas& blas, Block /*panel*/, Block tile) { factor_below(blas, tile, own, pivots); }};
 }
 
-Codelet eliminate(Index n, Span own, Index width, Pivots& pivots) {
-    return {
-        "gemm", update_work(n - own.begin - own.size() / 2, own.size() / 2, own, width),
-        [own, &pivots](Blas& blas, Block panel, Block tile) {
-            swap_rows(blas, tile, own, pivots);
-            blocked::trsm(blas, Side::left, {panel.rows_in(own), Part::strictly_lower}, tile.rows_in(own));
-            blocked::add_product(blas, -1, panel.below(own), tile.rows_in(own), tile.below(own));
-        },
-        Span{own.begin, n}};
-}
-
-Codelet back_substitute(Span own, Index width) {
-    return {"trsm+gemm", update_work(own.end - own.size() / 2, own.size() / 2, own, width),
-            [own](Blas& blas, Block panel, Block tile) {
-                blocked::trsm(blas, Side::left, {panel.rows_in(own), Part::upper}, tile.rows_in(own));
-                blocked::add_product(blas, -1, panel.above(own), tile.rows_in(own), tile.above(own));
+Codelet eliminate(Index n, Span own, Index width, const Pivots& pivots) {
+    const Codelet forward = substitute({Part::strictly_lower}, n, own, width);
+    return {"gemm", update_work(n - own.begin - own.size() / 2, own.size() / 2, own, width),
+            [own, &pivots, run = forward.run](Blas& blas, Block panel, Block tile) {
+                swap_rows(blas, tile, own, pivots);
+                run(blas, panel, tile);
             },
-            Span{0, own.end}};
+            forward.panel_rows};
 }
 
 } // namespace tileinv::lu

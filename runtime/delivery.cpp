@@ -2,6 +2,7 @@
 
 #include "tiles/checksum.hpp"
 #include "tiles/parallel.hpp"
+#include "tiles/permutation.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -81,6 +82,16 @@ void Delivery::for_each_run(Block columns, const Places& places, const Move& mov
             move(places(run.begin), values.columns_in(run), runs.size() == 1 ? job_.threads : 1);
         }
     });
+}
+
+void Delivery::pick_rows(Block columns) const {
+    if (picks_rows()) {
+        gather_rows(columns, destination_.picked_rows, job_.threads);
+    }
+}
+
+std::uint64_t Delivery::checksum_of(Block columns) const {
+    return checksum(columns.rows_in({0, matrix().rows}), matrix().type, 0, job_.threads);
 }
 
 void Delivery::write(Block columns, const Places& places) const {

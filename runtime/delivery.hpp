@@ -10,8 +10,12 @@ namespace tileinv {
 /// Where a result goes.
 struct Destination {
     Matrix* matrix;
-    OutputFile* file = nullptr; ///< behind `matrix`, if it is one
-    bool after_verdict = false; ///< whether it must stay untouched unless the result passes
+    OutputFile* file = nullptr;              ///< behind `matrix`, if it is one
+    bool after_verdict = false;              ///< whether it must stay untouched unless the result passes
+    std::span<const Index> picked_rows = {}; ///< the only ones of a solution that it takes, if there are any
+
+    /// The same place, seen through an adapter.
+    Destination through(Matrix& adapter) const { return {&adapter, file, after_verdict, picked_rows}; }
 };
 
 /// Brings finished columns to their places in a Destination.
@@ -19,6 +23,9 @@ class Delivery {
 public:
     /// The column of the result that column j of a block is.
     using Places = std::function<Index(Index j)>;
+    static Places from(Index first) {
+        return [first](Index j) { return first + j; };
+    }
 
     /// Takes the output file, and checks that there is room for it.
     Delivery(Job& job, const Destination& destination);
@@ -42,8 +49,13 @@ public:
 
     /// Whether finished tiles wait in memory for the verdict.
     bool waits() const { return destination_.after_verdict && !staged_; }
+    bool picks_rows() const { return !destination_.picked_rows.empty(); }
+    /// Moves the rows that it takes to the top, where the calls below look for them.
+    void pick_rows(Block columns) const;
     void write(Block columns, const Places& places) const;
     void read_back(Block columns, const Places& places) const;
+    /// Of those rows, as they are stored.
+    std::uint64_t checksum_of(Block columns) const;
     void sync() const { destination_.matrix->sync(); }
     /// After the verdict.
     void publish();

@@ -23,6 +23,9 @@ void validate(const Options& options) {
     if (std::error_code error; !options.scratch.empty() && !fs::is_directory(options.scratch, error)) {
         fail<InputError>("the scratch folder {} does not exist", options.scratch);
     }
+    if (!std::isfinite(options.scale) || options.scale == 0) {
+        fail<InputError>("--scale must be a finite number other than 0");
+    }
     for (std::size_t i = 0; i < options.shift.size(); ++i) {
         if (!std::isfinite(std::abs(options.shift[i]))) {
             fail<InputError>("entry {} of the shift (counting from 0) is NaN, Inf or missing", i);
@@ -55,13 +58,14 @@ Scalar Job::arithmetic(bool complex) const {
     return scalar_with(complex || complex_shift, options.precision == Precision::single_precision);
 }
 
-void Job::describe(const MatrixInfo& a, const MatrixInfo& result, Scalar arithmetic) {
-    if (is_complex(arithmetic) && !is_complex(result.type)) {
-        fail<InputError>("the result is complex, and {} cannot hold it", name(result.type));
+void Job::describe(Operation operation, Index n, Layout layout, Scalar result, Scalar arithmetic) {
+    if (is_complex(arithmetic) && !is_complex(result)) {
+        fail<InputError>("the result is complex, and {} cannot hold it", name(result));
     }
-    report.n = a.rows;
-    report.type = result.type;
-    report.layout = a.layout;
+    report.operation = operation;
+    report.n = n;
+    report.type = result;
+    report.layout = layout;
 }
 
 PlannedMachine Job::place(const Workload& workload, const std::vector<DiskNeed>& files, int imagined_ranks,

@@ -23,8 +23,9 @@ public:
 
     /// The arithmetic for operands that are complex or not.
     Scalar arithmetic(bool complex) const;
-    /// Starts the report, and refuses a real result for complex arithmetic.
-    void describe(const MatrixInfo& a, const MatrixInfo& result, Scalar arithmetic);
+    /// Starts the report of a job on n rows that were read in `layout`, and refuses a real result for complex
+    /// arithmetic.
+    void describe(Operation operation, Index n, Layout layout, Scalar result, Scalar arithmetic);
     PlannedMachine place(const Workload& workload, const std::vector<DiskNeed>& files, int imagined_ranks = 0,
                          bool may_be_incomplete = false);
     /// Null for a tiny job.

@@ -9,9 +9,13 @@ namespace tileinv {
 
 Lease::Lease(Job& job, const Delivery& delivery, Workload workload, std::vector<Block> arrays)
     : job_(job), delivery_(delivery), workload_(std::move(workload)), arrays_(std::move(arrays)) {
-    workload_.in_place = !arrays_.empty();
-    workload_.ram_files = delivery.has_file() && is_in_ram(folder_of(delivery.needs()[0].path));
-    workload_.files = delivery.has_file() && !workload_.ram_files;
+    for (const Block& array : arrays_) {
+        workload_.homes.push_back(array.empty() ? Workload::Home::own : Workload::Home::in_place);
+    }
+    if (delivery.has_file()) {
+        workload_.medium = is_in_ram(folder_of(delivery.needs()[0].path)) ? Workload::Medium::ram_file
+                                                                          : Workload::Medium::disk;
+    }
     planned_ = job.place(workload_, delivery.needs(), 0, true);
     settle();
 }
@@ -23,7 +27,7 @@ void Lease::settle() {
         if (plan().stores) {
             require_scratch_space();
         }
-        memory_.emplace(plan(), *tiling_, job_.ranks.rank, arrays_);
+        memory_.emplace(plan(), *tiling_, arrays_);
     });
 }
 
@@ -78,15 +82,16 @@ void Lease::finish_starting() {
 }
 
 void Lease::adapt_to(const Workload& workload) {
-    if (workload.shape.lower_panels == workload_.shape.lower_panels) {
+    if (workload.shape.panels == workload_.shape.panels) {
         return;
     }
     workload_.shape = workload.shape;
     workload_.flops = workload.flops;
     workload_.sweeps = workload.sweeps;
+    workload_.places = workload.places;
     // Resident tiles lie side by side, so their width can still change.
     if (plan().resident && !plan().stores && plan().ranks == 1 && !plan().gpus.empty()) {
-        workload_.settled = true;
+        workload_.holding = Workload::Holding::settled;
         Choices choices = choices_of(job_.options);
         choices.pinned = plan().staging_threads == 0;
         planned_.plan = make_plan(workload_, planned_.machine, choices);

@@ -9,8 +9,7 @@ namespace tileinv {
 /// the memory keep their addresses when they change.
 class Lease {
 public:
-    /// Takes host memory. `arrays` are the caller's, if the
-    /// workload is in place.
+    /// Takes host memory. For `arrays`, see TileMemory.
     Lease(Job& job, const Delivery& delivery, Workload workload, std::vector<Block> arrays);
 
     const Workload& workload() const { return workload_; }

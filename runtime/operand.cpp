@@ -1,9 +1,11 @@
 #include "runtime/operand.hpp"
 
-#include "checks/scan.hpp"
+#include "codelets/blas.hpp"
 #include "tiles/adapters.hpp"
 #include "tiles/buffer.hpp"
+#include "tiles/finite.hpp"
 #include "tiles/parallel.hpp"
+#include "tiles/subset.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -75,22 +77,29 @@ void make_diagonal_real(const std::string& label, Block columns, Index first) {
     }
 }
 
-void require_finite_triangle(const Operand& operand, Block array, int threads) {
+void require_finite_when_adjusted(const Operand& operand, int threads) {
     const Matrix& matrix = *operand.matrix;
-    require_real_diagonal(matrix.label, array, 0);
+    const Block array = operand.array;
+    if (operand.filled) {
+        require_real_diagonal(matrix.label, array, 0);
+    }
+    const Part part = !operand.filled                     ? Part::all
+                      : operand.filled == Triangle::upper ? Part::upper
+                                                          : Part::lower;
+    const double limit =
+        is_single(array.type) ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
     parallel_spans(threads, array.columns, array.column_bytes(), [&](Span some) {
         for (Index j = some.begin; j < some.end; ++j) {
-            const Span rows =
-                rows_of(operand.filled == Triangle::upper ? Part::upper : Part::lower, array.rows, j);
-            const Complex shifted = entry(array, j, j) + shift_at(operand.shift, j);
-            const double limit = is_single(array.type) ? std::numeric_limits<float>::max()
-                                                       : std::numeric_limits<double>::max();
-            if (!std::isfinite(largest_in(array.rows_in(rows), j))) {
+            const Span rows = rows_of(part, array.rows, j);
+            const double largest = largest_in(array.rows_in(rows), j);
+            if (!std::isfinite(largest)) {
                 require_finite(matrix, array(rows, {j, j + 1}), j, rows.begin);
             }
-            if (std::max(std::abs(shifted.real()), std::abs(shifted.imag())) > limit) {
-                fail<InputError>("the shift takes {} of {} beyond its type", matrix.position(j, j),
-                                 matrix.label);
+            const Complex shifted = operand.scale * entry(array, j, j) + shift_at(operand.shift, j);
+            if (std::max({std::abs(shifted.real()), std::abs(shifted.imag()),
+                          largest * std::abs(operand.scale)}) > limit) {
+                fail<InputError>("the scale or the shift takes {} beyond its type, at or near {}",
+                                 matrix.label, matrix.position(j, j));
             }
         }
     });
@@ -103,19 +112,51 @@ void require_shift_fits(const Options& options, const MatrixInfo& matrix) {
     }
 }
 
-Operand Operand::of(const Matrix& matrix, const Job& job) {
-    const Options& options = job.options;
-    require_shift_fits(options, matrix);
-    if (!options.triangle) {
-        return {&matrix, std::nullopt, options.shift};
+bool adjusts(const Options& options) {
+    return options.triangle || options.subset || options.scale != 1 || !options.shift.empty();
+}
+
+Index order_of(const Options& options, Index rows) {
+    if (!options.subset) {
+        return rows;
     }
-    const Triangle stored = stored_triangle(*options.triangle, matrix.layout);
-    job.ranks.together([&] {
-        if (is_the_empty_triangle(matrix, stored)) {
-            refuse_empty_triangle(matrix.label, *options.triangle, matrix.layout);
-        }
-    });
-    return {&matrix, stored, options.shift};
+    require_fits(*options.subset, rows, "--subset");
+    return std::ssize(options.subset->indices);
+}
+
+Operand Operand::of(Matrix& stored, Layout layout, const Job& job) {
+    const Options& options = job.options;
+    Operand operand{.scale = options.scale, .shift = options.shift};
+    const auto filled_in = [&](Layout own) {
+        return options.triangle ? std::optional(stored_triangle(*options.triangle, own)) : std::nullopt;
+    };
+    if (const auto filled = filled_in(stored.layout)) {
+        job.ranks.together([&] {
+            if (is_the_empty_triangle(stored, *filled)) {
+                refuse_empty_triangle(stored.label, *options.triangle, stored.layout);
+            }
+        });
+    }
+    Matrix* matrix = &stored;
+    order_of(options, stored.rows);
+    if (options.subset) {
+        matrix = operand.adapters
+                     .emplace_back(std::make_shared<SubsetMatrix>(stored, options.subset->indices,
+                                                                  filled_in(stored.layout)))
+                     .get();
+    }
+    if (layout != stored.layout) {
+        matrix = operand.adapters.emplace_back(std::make_shared<TransposedMatrix>(*matrix)).get();
+    }
+    require_shift_fits(options, *matrix);
+    operand.matrix = matrix;
+    operand.filled = filled_in(layout);
+    return operand;
+}
+
+Block Operand::array_in(Scalar type) const {
+    const auto* memory = dynamic_cast<const MemoryMatrix*>(matrix);
+    return memory != nullptr && memory->type == type ? memory->block() : Block{};
 }
 
 } // namespace tileinv

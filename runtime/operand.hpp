@@ -1,4 +1,4 @@
-// What --triangle and --shift make of a matrix.
+// What --triangle, --subset, --scale and --shift make of a matrix.
 #pragma once
 
 #include "runtime/job.hpp"
@@ -16,17 +16,34 @@ bool is_the_empty_triangle(const Matrix& matrix, Triangle stored);
 void make_diagonal_real(const std::string& label, Block columns, Index first);
 void require_shift_fits(const Options& options, const MatrixInfo& matrix);
 
+/// Whether the options make another matrix of A.
+bool adjusts(const Options& options);
+/// The rows of the matrix that they make of one with `rows`. Refuses a subset that does not fit.
+Index order_of(const Options& options, Index rows);
+
+/// A matrix as a job's tiles take it.
 struct Operand {
     const Matrix* matrix;
     std::optional<Triangle> filled = {}; ///< the only stored triangle that holds its values
+    double scale = 1;
     std::span<const Complex> shift = {};
+    /// The array that holds it, if its tiles are to be worked there.
+    Block array = {};
+    /// Stands for its values, if no scan will read them.
+    std::optional<std::uint64_t> hash = {};
+    std::vector<std::shared_ptr<Matrix>> adapters = {}; ///< that `matrix` reads through
 
-    /// A square matrix with the job's triangle and shift. Refuses a triangle that is empty opposite a filled
-    /// one.
-    static Operand of(const Matrix& matrix, const Job& job);
+    /// A square matrix in `layout`, with the job's adjustments. Refuses a triangle that is empty opposite a
+    /// filled one.
+    static Operand of(Matrix& stored, Layout layout, const Job& job);
+
+    /// Whether its tiles differ from the matrix's values.
+    bool is_adjusted() const { return filled || scale != 1 || !shift.empty(); }
+    /// The caller's array, if the matrix is simply that and has this type. Otherwise an empty block.
+    Block array_in(Scalar type) const;
 };
 
-/// Refuses what the scan would, before an array's other triangle is overwritten.
-void require_finite_triangle(const Operand& operand, Block array, int threads);
+/// Refuses what the scan would, before an operand's array is overwritten with its adjusted values.
+void require_finite_when_adjusted(const Operand& operand, int threads);
 
 } // namespace tileinv

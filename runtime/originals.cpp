@@ -35,8 +35,6 @@ const Matrix& Originals::source(int operand) const {
     return states_[operand].restaged ? *states_[operand].restaged : *operands_[operand].matrix;
 }
 
-Block Originals::own_rows(int operand, Block block) const { return block.rows_in({0, source(operand).rows}); }
-
 void Originals::restage(Index columns, const fs::path& folder) {
     const auto is_wasteful = [&](Index chunk, Index length) {
         return columns < length && 4 * chunk > columns + 3 && columns % chunk != 0;
@@ -47,8 +45,8 @@ void Originals::restage(Index columns, const fs::path& folder) {
             (operands_[operand].filled && is_wasteful(matrix.chunk_rows, matrix.rows))) {
             std::unique_ptr<Matrix> copied = make_temporary_matrix(matrix, folder);
             // The tiles' memory is still untouched, so the buffer takes its place in the budget.
-            copy(matrix, *copied, std::min(memory_->tiles().bytes() / 2, strip_bytes), plan_->readers,
-                 [&](double fraction) { job_.progress("restage", fraction); });
+            copy(matrix, *copied, std::min(memory_->spare_columns(operand).bytes() / 2, strip_bytes),
+                 plan_->readers, [&](double fraction) { job_.progress("restage", fraction); });
             copied->sync();
             job_.report.scratch_bytes_written += matrix.rows * matrix.columns * size_of(matrix.type);
             states_[operand].restaged = std::move(copied);
@@ -60,6 +58,7 @@ void Originals::complete(int operand, Block columns, Index first) const {
     if (operands_[operand].filled) {
         make_diagonal_real(source(operand).label, columns, first);
     }
+    multiply_in_place(columns, operands_[operand].scale, job_.threads);
     add_shift(columns, first, operands_[operand].shift);
 }
 
@@ -72,17 +71,9 @@ void Originals::read(int operand, Index first, Block into) const {
     complete(operand, into, first);
 }
 
-Block Originals::place_of(int operand) const {
-    Index offset = 0;
-    for (int earlier = 0; earlier < operand; ++earlier) {
-        offset += source(earlier).columns;
-    }
-    return own_rows(operand, memory_->tiles().columns_in({offset, offset + source(operand).columns}));
-}
-
 Block Originals::load_whole(int operand, const char* phase) {
     const Matrix& matrix = source(operand);
-    const Block whole = place_of(operand);
+    const Block whole = memory_->operand(operand).block();
     if (std::exchange(states_[operand].loaded, true)) {
         return whole;
     }
@@ -120,12 +111,13 @@ bool Originals::show(int operand, Block columns, Index first, const Visitor& vis
 bool Originals::visit_own_tiles(int operand, const char* phase, const Visitor& visitor) {
     const bool loaded = std::exchange(states_[operand].loaded, false);
     std::ranges::fill(states_[operand].hashes, 0);
-    for (const Span round : split(tiling_->panels(), plan_->ranks)) {
+    const Span tiles = tiling_->tiles_of(operand);
+    for (const Span round : split(tiles, plan_->ranks)) {
         bool going = true;
         job_.ranks.together([&] {
             job_.progress(phase,
-                          static_cast<double>(round.begin) / static_cast<double>(tiling_->panels().end));
-            if (const Index tile = round.begin + job_.ranks.rank; tile < round.end) {
+                          static_cast<double>(round.begin - tiles.begin) / static_cast<double>(tiles.size()));
+            if (const Index tile = plan_->first_tile_of(job_.ranks.rank, round.begin); tile < round.end) {
                 const Index first = (*tiling_)[tile].columns.begin;
                 if (!loaded) {
                     read(operand, first, memory_->spare_block(tile));
@@ -147,28 +139,29 @@ bool Originals::visit(int operand, const char* phase, const Visitor& visitor) {
     const auto fraction = [&](Index column) {
         return static_cast<double>(column) / static_cast<double>(matrix.columns);
     };
+    if (matrix.columns == 0) {
+        return true;
+    }
     if (plan_->ranks > 1) {
         return visit_own_tiles(operand, phase, visitor);
     }
 
     // What is quick to read is loaded only as the sweeps need it, beside their work.
-    const auto* memory = dynamic_cast<const MemoryMatrix*>(&matrix);
-    const bool in_place = operand == 0 && memory != nullptr && memory->block().data == memory_->tiles().data;
-    const bool loads = is_whole() && (!matrix.quick || operands_[operand].filled || in_place);
-    const bool as_it_lies = memory != nullptr && matrix.type == tiling_->type() &&
-                            !operands_[operand].filled && operands_[operand].shift.empty();
-    const Block whole = loads ? load_whole(operand, phase) : as_it_lies ? memory->block() : Block{};
+    const Operand& own = operands_[operand];
+    const bool loads = is_whole() && (!matrix.quick || own.filled || !own.array.empty());
+    const Block whole = loads               ? load_whole(operand, phase)
+                        : own.is_adjusted() ? Block{}
+                                            : own.array_in(tiling_->type());
     const Index most =
         std::clamp<Index>(strip_bytes / (matrix.rows * size_of(tiling_->type())), 1, most_strip_columns);
     Index step = round_up(most, matrix.chunk_columns);
-    const Block spare = is_whole() && whole.empty() ? place_of(operand) : memory_->tiles();
+    const Block spare = memory_->spare_columns(operand);
     if (const Index room = spare.columns; whole.empty() && step > room) {
         step = room < matrix.chunk_columns ? room : room / matrix.chunk_columns * matrix.chunk_columns;
     }
     return std::ranges::all_of(split({0, matrix.columns}, whole.empty() ? step : 4 * most), [&](Span span) {
         job_.progress(phase, whole.empty() ? fraction(span.begin) : 0.8 + 0.2 * fraction(span.begin));
-        const Block strip =
-            whole.empty() ? own_rows(operand, spare.columns_in({0, span.size()})) : whole.columns_in(span);
+        const Block strip = whole.empty() ? spare.columns_in({0, span.size()}) : whole.columns_in(span);
         if (whole.empty()) {
             read(operand, span.begin, strip);
         }
@@ -177,31 +170,31 @@ bool Originals::visit(int operand, const char* phase, const Visitor& visitor) {
 }
 
 void Originals::load(Index tile, Block into) const {
-    const auto [operand, columns, rows, offset] = (*tiling_)[tile];
-    const Block own = own_rows(operand, into);
-    read(operand, columns.begin, own);
+    const auto [operand, columns, rows] = (*tiling_)[tile];
+    read(operand, columns.begin, into);
     const std::vector<Index>& hashes = states_[operand].hashes;
-    if (!hashes.empty() && checksum(own, own.type, columns.begin, job_.threads) !=
+    if (!hashes.empty() && checksum(into, into.type, columns.begin, job_.threads) !=
                                wrapping_sum(std::span(hashes).subspan(columns.begin, columns.size()))) {
         fail<ResourceError>("{} has changed since it was scanned, or was misread, at or after {}",
                             source(operand).label, source(operand).position(0, columns.begin));
     }
 }
 
-void Originals::forget() {
-    std::ranges::for_each(states_, [](State& state) { state.loaded = false; });
+void Originals::forget(int first) {
+    std::ranges::for_each(std::span(states_).subspan(first), [](State& state) { state.loaded = false; });
 }
 
 void Originals::start_hashing() {
     for (int operand = 0; operand < std::ssize(operands_); ++operand) {
-        states_[operand].hashes.assign(source(operand).columns, 0);
+        states_[operand].hashes.assign(operands_[operand].hash ? 0 : source(operand).columns, 0);
     }
 }
 
 std::uint64_t Originals::hash() {
     std::uint64_t all = 0;
-    for (const State& state : states_) {
-        all = checksum(std::as_bytes(std::span(state.hashes)), all);
+    for (std::size_t operand = 0; operand < states_.size(); ++operand) {
+        all = checksum(std::as_bytes(std::span(states_[operand].hashes)),
+                       all + operands_[operand].hash.value_or(0));
     }
     return all;
 }

@@ -24,9 +24,9 @@ public:
     /// Into resident tiles on one rank, unless it is there.
     Block load_whole(int operand, const char* phase);
     void load(Index tile, Block into) const;
-    bool is_loaded(int operand) const { return states_[operand].loaded; }
-    /// The resident tiles no longer hold the operands.
-    void forget();
+    bool is_loaded(int operand) const { return states_[operand].loaded || !operands_[operand].array.empty(); }
+    /// The resident tiles no longer hold the operands from `first` on.
+    void forget(int first = 0);
 
     /// From now on passes also hash what they read, and `load` checks it.
     void start_hashing();
@@ -41,10 +41,10 @@ private:
 
     bool is_whole() const { return plan_->resident && plan_->ranks == 1; }
     const Matrix& source(int operand) const;
-    Block own_rows(int operand, Block block) const;
+
     void complete(int operand, Block columns, Index first) const;
     void read(int operand, Index first, Block into) const;
-    Block place_of(int operand) const;
+
     bool visit_own_tiles(int operand, const char* phase, const Visitor& visitor);
     bool show(int operand, Block columns, Index first, const Visitor& visitor);
 

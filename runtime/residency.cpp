@@ -4,7 +4,7 @@ namespace tileinv {
 
 Residency::Residency(const ScheduleContext& context, std::vector<Index> versions)
     : plan_(context.plan), tiling_(context.tiling), executor_(context.executor), bindings_(context.bindings),
-      versions_(std::move(versions)), newest_(tiling_.count(), host) {
+      result_(context.result), versions_(std::move(versions)), newest_(tiling_.count(), host) {
     for (int rank = 0; rank < plan_.ranks; ++rank) {
         if (!is_here(rank)) {
             continue;
@@ -23,7 +23,10 @@ Residency::Residency(const ScheduleContext& context, std::vector<Index> versions
             nodes_.back().gpu_pieces.emplace_back(Slot::Kind::gpu_piece, device, plan_.gpus[device].pieces,
                                                   next_token_);
         }
-        for (Index tile = rank; plan_.resident && tile < tiling_.count(); tile += plan_.ranks) {
+        for (Index tile = 0; plan_.resident && tile < tiling_.count(); ++tile) {
+            if (plan_.rank_of(tile) != rank) {
+                continue;
+            }
             const bool loaded = context.loaded(tiling_[tile].operand) && versions_[tile] == original;
             nodes_.back().tiles.claim(tile).rows = loaded ? tiling_[tile].rows : Span{};
         }
@@ -308,8 +311,12 @@ void Residency::deliver(Index tile) {
     }
     host_task("check", Lane::check, tile, false, false,
               [=](TileIo& io, Block block) { io.check(tile, block); });
-    // Sorting moves the columns, so it follows the check.
-    host_task("write", Lane::write, tile, false, plan_.sorting == Sorting::early,
+    if (tiling_[tile].operand != result_) {
+        return;
+    }
+    // Sorting moves the columns, and picking moves a solution's rows, so both follow the check.
+    const bool is_solution = tiling_[tile].operand > 0 && !tiling_.shape().is_product();
+    host_task("write", Lane::write, tile, false, plan_.sorting == Sorting::early || is_solution,
               [=](TileIo& io, Block block) { io.deliver(tile, block); });
 }
 

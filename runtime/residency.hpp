@@ -20,6 +20,7 @@ struct ScheduleContext {
     /// Whether an operand's resident tiles already hold their originals.
     std::function<bool(int operand)> loaded;
     bool scans_late = false;
+    std::optional<int> result = 0; ///< see Workload
 };
 
 /// Knows where each tile is, and submits the loads and copies that bring it to where a task needs it.
@@ -38,6 +39,7 @@ public:
     /// A tile that is written keeps its slots until it is released.
     void release_gpu(Index tile);
     void release_host(Index tile);
+    void bring_to_host(Index tile) { on_host(plan_.rank_of(tile), tile); }
     void keep(Index sweep, Index tile);
     void deliver(Index tile);
 
@@ -76,6 +78,7 @@ private:
     const Tiling& tiling_;
     Executor& executor_;
     const Bindings* bindings_;
+    std::optional<int> result_;
     bool in_turn_ = false;
     static constexpr Token gpus_in_use = 0;
     static constexpr Token turn = 1;

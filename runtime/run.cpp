@@ -1,10 +1,7 @@
 #include "runtime/run.hpp"
 
-#include "codelets/cpu/cpu_blas.hpp"
-#include "runtime/eta.hpp"
+#include "runtime/execute.hpp"
 #include "runtime/resources.hpp"
-#include "runtime/schedule.hpp"
-#include "runtime/starpu_executor.hpp"
 #include "tiles/checksum.hpp"
 #include "tiles/text.hpp"
 
@@ -13,21 +10,26 @@ namespace tileinv {
 namespace {
 
 using Reduction = Ranks::Reduction;
+using Medium = Workload::Medium;
 
 /// Damage that is found this often, with no headway between, is the disk's fault.
 constexpr int most_setbacks = 4;
-/// With less, waking one of OpenBLAS's threads takes longer than it saves.
-constexpr double flops_a_thread = 4e7;
+
+std::vector<Block> arrays_of(const std::vector<Operand>& operands) {
+    std::vector<Block> arrays(operands.size());
+    std::ranges::transform(operands, arrays.begin(), &Operand::array);
+    return arrays;
+}
 
 } // namespace
 
 Run::Run(Job& job, Workload workload, const std::vector<Operand>& operands, const Destination& destination,
-         Factors& factors, std::vector<Block> arrays)
-    : job_(job), factors_(factors), delivery_(job, destination), originals_(job, operands),
-      lease_(job, delivery_, completed(std::move(workload), operands), std::move(arrays)) {
+         Pivots& pivots)
+    : job_(job), pivots_(pivots), delivery_(job, destination), originals_(job, operands),
+      lease_(job, delivery_, completed(std::move(workload), operands), arrays_of(operands)) {
     take_lease();
     // A RAM file waits for the final plan, and leaves the cores to the scan.
-    if (!lease_.workload().ram_files) {
+    if (lease_.workload().medium != Medium::ram_file) {
         delivery_.start_reserving();
     }
     if (plan().stores) {
@@ -69,12 +71,12 @@ void Run::find_checkpoint() {
     if (hashes_ && !checkpoints_) {
         const Options& options = job_.options;
         const std::string choices =
-            fmt::format("{} {} {} {} {} {}", name(options.structure), options.tile_width.value_or(0),
+            fmt::format("{} {} {} {} {} {}{}", name(options.structure), options.tile_width.value_or(0),
                         name(delivery_.matrix().type), name(delivery_.matrix().layout),
-                        lease_.workload().shape.operands.size(), job_.ranks.count);
+                        lease_.workload().shape.operands.size(), job_.ranks.count, lease_.workload().variant);
         const std::uint64_t hash =
             checksum(std::as_bytes(std::span(choices)), originals_.hash() + fresh_starts_);
-        checkpoints_.emplace(job_, delivery_.store_path(hash, job_.ranks.rank), hash, factors_.pivots);
+        checkpoints_.emplace(job_, delivery_.store_path(hash, job_.ranks.rank), hash, pivots_);
     }
 }
 
@@ -103,9 +105,11 @@ Block Run::array_to_scan_late() {
     // A scan that comes first hides the GPU's start, unless it is much the longer.
     constexpr Index bytes_that_outlast_a_start = Index{48} << 30;
     const PlannedMachine& planned = lease_.planned();
-    const bool may_pay = planned.complete ? lease_.memory().tiles().bytes() >= bytes_that_outlast_a_start
+    const bool may_pay = planned.complete ? lease_.tiling().shape().bytes() >= bytes_that_outlast_a_start
                                           : !plan().gpus.empty();
-    return lease_.workload().in_place && may_pay ? originals_.load_whole(0, "scan") : Block{};
+    return lease_.workload().is_in_place(0) && tiling().shape().operands.size() == 1 && may_pay
+               ? originals_.load_whole(0, "scan")
+               : Block{};
 }
 
 bool Run::can_scan_late(const Workload& workload) {
@@ -113,24 +117,14 @@ bool Run::can_scan_late(const Workload& workload) {
     return plan().late_scan_threads > 0;
 }
 
-void Run::scan(Index tile) {
-    late_scan_(lease_.memory().spare_block(tile), tiling()[tile].columns.begin, plan().late_scan_threads);
-}
-
-void Run::compute(const Workload& workload, Structure structure, ResultCheck check, LateScan late_scan) {
-    check_ = std::move(check);
-    late_scan_ = std::move(late_scan);
-    find_checkpoint();
-    replan(workload);
-    sweeps_ = lease_.workload().sweeps(tiling());
-    output_checksums_.resize(tiling().count());
-    if (lease_.workload().ram_files) {
+void Run::open_outputs(Structure structure) {
+    if (lease_.workload().medium == Medium::ram_file) {
         // A mapped file is resident memory, so it must fit in a budget that the user has set.
         const auto resident = static_cast<std::uint64_t>(plan().host_bytes + delivery_.needs()[0].bytes);
         delivery_.start_reserving(plan().maps_ram_output() &&
                                   resident <= job_.options.host_memory.value_or(resident));
     }
-    delivery_.prepare(plan().resident);
+    delivery_.prepare(plan().resident || !lease_.workload().result);
     if (checkpoints_ || plan().ranks > 1) {
         delivery_.finish_reserving();
     }
@@ -139,12 +133,20 @@ void Run::compute(const Workload& workload, Structure structure, ResultCheck che
         job_.report.scratch_bytes =
             job_.ranks.reduced(Reduction::sum, static_cast<Index>(fs::file_size(checkpoints_->path())));
     }
+}
+
+void Run::compute(const Workload& workload, Structure structure, ResultCheck& check,
+                  const LateScan& late_scan) {
+    find_checkpoint();
+    replan(workload);
+    sweeps_ = lease_.workload().sweeps(tiling());
+    open_outputs(structure);
     describe(plan(), job_.report);
     job_.book(&Seconds::scan);
 
     for (int setbacks = 0;;) {
         try {
-            go_from(checkpoints_ ? checkpoints_->resume() : Checkpoint{});
+            go_from(checkpoints_ ? checkpoints_->resume() : Checkpoint{}, check, late_scan);
             break;
         } catch (const DamagedTile& damage) {
             if (++setbacks == most_setbacks || !checkpoints_) {
@@ -154,176 +156,120 @@ void Run::compute(const Workload& workload, Structure structure, ResultCheck che
             originals_.forget();
         }
     }
-    job_.ranks.reduce(Reduction::sum, std::span(reinterpret_cast<double*>(factors_.pivots.values.data()),
-                                                2 * factors_.pivots.values.size()));
+    job_.ranks.reduce(Reduction::sum,
+                      std::span(reinterpret_cast<double*>(pivots_.values.data()), 2 * pivots_.values.size()));
     job_.book(&Seconds::compute);
 }
 
-void Run::go_from(Checkpoint from) {
+Span Run::result_tiles() const {
+    const std::optional<int> result = lease_.workload().result;
+    return result ? tiling().tiles_of(*result) : Span{};
+}
+
+void Run::go_from(Checkpoint from, ResultCheck& check, const LateScan& late_scan) {
     job_.ranks.together([&] { lease_.memory().open_gpus(lease_.planned().gpus); });
-    factors_.forget_places();
-    sorter_ = {};
-    check_.start();
-    const Span results = sweeps_.back().tiles(tiling());
+    check.start();
+    TileRouter router(
+        job_, lease_,
+        {originals_, checkpoints_ ? &*checkpoints_ : nullptr, pivots_, check, delivery_, late_scan});
+    Span unwritten = result_tiles();
     if (from.sweep + 1 == std::ssize(sweeps_)) {
-        // A result is judged before it is narrowed, so narrow tiles that are already out cannot be judged.
+        // A result is judged whole and before it is narrowed, so tiles that are out in another form cannot be
+        // judged.
         const bool narrows = is_single(delivery_.matrix().type) && !is_single(tiling().type()) &&
-                             !lease_.workload().shape.product;
-        from.position = narrows ? results.begin : std::clamp(from.position, results.begin, results.end);
-        reread_output({results.begin, from.position}, true);
+                             !tiling().shape().is_product();
+        const Span last = sweeps_.back().tiles(tiling());
+        from.position =
+            narrows || delivery_.picks_rows() ? last.begin : std::clamp(from.position, last.begin, last.end);
+        router.check_output({last.begin, from.position});
+        unwritten = unwritten.within({from.position, last.end});
     }
-    const Bindings bindings{lease_.memory(), *this, job_.ranks};
-    const auto submit_to = [&](Executor& executor) {
-        const auto loaded = [&](int operand) {
-            return lease_.workload().in_place || originals_.is_loaded(operand);
-        };
-        submit_sweeps(sweeps_, from,
-                      {plan(), tiling(), executor, &bindings, loaded, static_cast<bool>(late_scan_)});
-    };
-    // A tiny job has no turn on the machine, so it leaves the count to any job that has.
-    const bool is_small = plan().is_inline && !lease_.workload().shape.product;
-    const double worthwhile = is_small ? 1 + lease_.workload().flops / flops_a_thread : INFINITY;
-    const BlasThreads blas_threads(static_cast<int>(std::min<double>(plan().blas_threads(), worthwhile)),
-                                   job_.engine() == nullptr);
-    if (plan().is_inline) {
-        job_.progress("compute", 0);
-        InlineExecutor executor;
-        submit_to(executor);
-        return;
-    }
-    report_work(run_on_workers(from, submit_to));
+    execute(
+        job_, lease_, sweeps_, from, router, [&](int operand) { return originals_.is_loaded(operand); },
+        static_cast<bool>(late_scan));
     // Some network file systems let one node's writes undo another's on the same page.
     if (plan().ranks > 1 && delivery_.has_file()) {
         job_.ranks.together([&] { delivery_.sync(); });
-        reread_output({from.sweep + 1 == std::ssize(sweeps_) ? from.position : results.begin, results.end},
-                      false);
+        router.verify_output(unwritten);
     }
 }
 
-Totals Run::run_on_workers(Checkpoint from, const std::function<void(Executor&)>& submit_to) {
-    const PlannedMachine& planned = lease_.planned();
-    const auto simulate_from = [&](Checkpoint start) {
-        return simulate(lease_.workload(), planned.machine, plan(), start);
-    };
-    const Simulation rest = simulate_from(from);
-    const double all_flops = (from.sweep + from.position > 0 ? simulate_from({}) : rest).totals.flops;
-    const double skipped = 1 - rest.totals.flops / all_flops;
-    Report& report = job_.report;
-    const bool is_first_go = std::exchange(report.expected_seconds, rest.seconds) == 0;
-    report.resumed_fraction = is_first_go ? skipped : std::min(skipped, report.resumed_fraction);
-    if (is_first_go && skipped > 0) {
-        job_.notify(fmt::format("resuming from the checkpoint, {:.0f}% of the way through", 100 * skipped));
-    }
-
-    const Stopwatch watch;
-    const auto poll = [&](double flops) {
-        const double done = std::min(flops * plan().ranks / std::max(rest.totals.flops, 1.0), 1.0);
-        job_.progress("compute", skipped + done * (1 - skipped), seconds_left(rest, done, watch.seconds()));
-    };
-    const std::shared_ptr<void> connection = job_.ranks.connect();
-    Totals totals;
-    job_.ranks.together([&] {
-        const auto executor = make_starpu_executor({*job_.engine(), planned.gpus, plan().cpu_workers(),
-                                                    plan().streams, plan().ranks > 1, poll, job_.trace()});
-        submit_to(*executor);
-        totals = executor->finish();
-    });
-    return totals;
+std::optional<TiledMatrix> Run::whole_panels() {
+    return plan().resident && plan().ranks == 1 ? std::optional(lease_.memory().operand(0)) : std::nullopt;
 }
 
-void Run::report_work(Totals totals) {
-    job_.ranks.reduce(Reduction::sum, totals.bytes);
-    totals.scratch_read = job_.ranks.reduced(Reduction::sum, totals.scratch_read);
-    totals.scratch_written = job_.ranks.reduced(Reduction::sum, totals.scratch_written);
-    add_traffic(totals, job_.report);
-    GpuFlops flops = lease_.memory().gpu_flops();
-    for (double* count : {&flops.int8, &flops.skipped, &flops.products, &flops.triangular, &flops.moduli}) {
-        *count = job_.ranks.reduced(Reduction::sum, *count);
-    }
-    describe(flops, job_.report);
-}
-
-void Run::reread_output(Span positions, bool add_to_check) {
-    const Matrix& output = delivery_.matrix();
-    for (const Span round : split(positions, plan().ranks)) {
+void Run::for_each_own_panel(const char* phase, const std::function<void(Index, Block)>& body) {
+    for (const Span round : split(tiling().panels(), plan().ranks)) {
         job_.ranks.together([&] {
-            job_.progress("reread", static_cast<double>(round.begin - positions.begin) /
-                                        static_cast<double>(positions.size()));
-            const Index tile =
-                round.begin + (job_.ranks.rank + plan().ranks - plan().rank_of(round.begin)) % plan().ranks;
-            if (tile >= round.end) {
-                return;
-            }
-            const Block block = lease_.memory().spare_block(tile);
-            delivery_.read_back(block, places_of(tile));
-            const std::uint64_t found =
-                checksum(block.rows_in({0, output.rows}), output.type, 0, job_.threads);
-            if (checkpoints_) {
-                checkpoints_->verify_output(tile, found);
-            } else if (found != output_checksums_[tile]) {
-                throw DamagedTile(fmt::format("tile {} of the output is damaged", tile));
-            }
-            if (add_to_check) {
-                check(tile, block);
+            job_.progress(phase,
+                          static_cast<double>(round.begin) / static_cast<double>(tiling().panels().end));
+            if (const Index tile = plan().first_tile_of(job_.ranks.rank, round.begin); tile < round.end) {
+                body(tile, lease_.memory().spare_block(tile));
             }
         });
     }
 }
 
-Delivery::Places Run::places_of(Index tile) {
-    if (check_.permuted) {
-        return [own = places(tile)](Index j) { return own[j]; };
-    }
-    return [first = tiling()[tile].columns.begin](Index j) { return first + j; };
-}
-
-std::span<const Index> Run::places(Index tile) {
-    return factors_.places().subspan(tiling()[tile].columns.begin, tiling()[tile].columns.size());
-}
-
-void Run::check(Index tile, Block result) {
-    const Delivery::Places own = places_of(tile);
-    const Index first = tiling()[tile].columns.begin;
-    const bool scattered = plan().sorting == Sorting::in_download;
-    check_.add(tiling()[tile], {result, own, [&](Index j) { return scattered ? own(j) - first - j : 0; }});
-}
-
-void Run::load(Index sweep, Index tile, Block into) {
-    if (sweep == original) {
-        originals_.load(tile, into);
-    } else {
-        checkpoints_->load(sweep, tile, into);
-    }
-}
-
-void Run::deliver(Index tile, Block result) {
-    if (plan().sorting == Sorting::early) {
-        sorter_.add(tiling()[tile].columns, lease_.memory().tiles(), factors_.places(), job_.threads);
-    }
-    if (delivery_.waits() || tiling()[tile].operand == probes_operand) {
+void Run::for_each_panel(const PanelVisitor& visit) {
+    // Wide pieces are the quickest to write transposed.
+    if (const std::optional<TiledMatrix> whole = whole_panels()) {
+        const Block all = whole->block();
+        for (const Span columns : split({0, all.columns}, ceil_div(Index{4} << 30, all.column_bytes()))) {
+            job_.progress("finish", static_cast<double>(columns.begin) / static_cast<double>(all.columns));
+            visit(all.columns_in(columns), columns.begin);
+        }
         return;
     }
-    delivery_.write(result, places_of(tile));
-    const Matrix& output = delivery_.matrix();
-    if (output.durable() && (checkpoints_ || plan().ranks > 1)) {
-        output_checksums_[tile] = checksum(result.rows_in({0, output.rows}), output.type, 0, job_.threads);
+    try {
+        for_each_own_panel("finish", [&](Index tile, Block place) {
+            if (!plan().resident) {
+                checkpoints_->load(0, tile, place);
+            }
+            visit(place, tiling()[tile].columns.begin);
+        });
+    } catch (const DamagedTile& damage) {
+        fail<ResourceError>("{}: the same command goes on from before it", damage.what());
     }
-    if (output.durable() && checkpoints_) {
-        delivery_.sync();
-        checkpoints_->record_output(tile, output_checksums_[tile]);
+}
+
+void Run::deliver_panels(const PanelVisitor& finish) {
+    const bool rereads = plan().ranks > 1 && delivery_.has_file(); // as after the sweeps
+    std::map<Index, std::uint64_t> checksums;
+    for_each_panel([&](Block columns, Index first) {
+        finish(columns, first);
+        delivery_.write(columns, Delivery::from(first));
+        checksums[first] = rereads ? delivery_.checksum_of(columns) : 0;
+    });
+    if (!rereads) {
+        return;
     }
+    job_.ranks.together([&] { delivery_.sync(); });
+    for_each_own_panel("reread", [&](Index tile, Block place) {
+        const Index first = tiling()[tile].columns.begin;
+        delivery_.read_back(place, Delivery::from(first));
+        if (delivery_.checksum_of(place) != checksums[first]) {
+            fail<ResourceError>(
+                "tile {} of the output is damaged: the disk is not returning what was written to it", tile);
+        }
+    });
+}
+
+void Run::deliver(Block result) {
+    job_.ranks.together([&] {
+        if (job_.ranks.rank == 0) {
+            delivery_.write(result, Delivery::from(0));
+        }
+    });
 }
 
 void Run::publish() {
-    if (lease_.workload().in_place) {
-        if (plan().sorting == Sorting::afterwards) {
-            permute_columns(lease_.memory().tiles(), factors_.places(), job_.threads);
-        }
-    } else if (delivery_.waits()) {
-        const Span results = sweeps_.back().tiles(tiling());
-        for (Index tile = results.begin; tile < results.end && tiling()[tile].operand != probes_operand;
-             ++tile) {
-            delivery_.write(lease_.memory().spare_block(tile), places_of(tile));
+    const Workload& workload = lease_.workload();
+    if (plan().sorting == Sorting::afterwards) {
+        permute_columns(lease_.memory().operand(0).block(), workload.places(), job_.threads);
+    }
+    if (workload.result && !workload.is_in_place(*workload.result) && delivery_.waits()) {
+        for (Index tile = result_tiles().begin; tile < result_tiles().end; ++tile) {
+            delivery_.write(lease_.memory().spare_block(tile), places_of(workload, tiling()[tile]));
         }
     }
     delivery_.publish();
@@ -333,6 +279,17 @@ void Run::publish() {
         for (int rank = job_.ranks.rank; Checkpoints::remove_stores_at(delivery_.store_path(0, rank));
              rank += job_.ranks.count) {
         }
+    }
+}
+
+void Run::guard(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Cancelled&) {
+        throw Cancelled(plan().stores);
+    } catch (const SingularError&) {
+        discard_work();
+        throw;
     }
 }
 

@@ -1,48 +1,48 @@
 #pragma once
 
-#include "algorithms/sweeps.hpp"
-#include "checks/figures.hpp"
-#include "runtime/checkpoints.hpp"
-#include "runtime/lease.hpp"
-#include "runtime/originals.hpp"
-#include "tiles/permutation.hpp"
+#include "runtime/tile_router.hpp"
 
 namespace tileinv {
 
-/// What a job does with its result's tiles.
-struct ResultCheck {
-    /// Before each go at the sweeps, since damage can send them back.
-    std::function<void()> start;
-    std::function<void(const Tile& tile, const ResultColumns& columns)> add;
-    bool permuted = false; ///< whether the columns' places are Factors::places
-};
-
-/// Scans the caller's array beside the first tasks, in order. Nothing is written there until it has passed
-/// the last column.
-using LateScan = std::function<void(Block columns, Index first, int threads)>;
-
-/// Takes a workload's sweeps from wherever they were left to their end.
-class Run final : TileIo {
+/// Takes a workload's sweeps from wherever an earlier run left them to their end.
+class Run {
 public:
-    /// `arrays` are the caller's, if the workload is in place.
+    /// `pivots` are those that the sweeps find, which are kept and shared with their panels.
     Run(Job& job, Workload workload, const std::vector<Operand>& operands, const Destination& destination,
-        Factors& factors, std::vector<Block> arrays = {});
+        Pivots& pivots);
+    Run(const Run&) = delete;
+    Run& operator=(const Run&) = delete;
     /// A run that failed for lack of resources, or was cancelled, leaves its checkpoint behind.
-    ~Run() override;
+    ~Run();
 
+    Scalar type() const { return tiling().type(); }
+    double flops() const { return lease_.workload().flops; }
     Originals& originals() { return originals_; }
-    bool saves_work() const { return plan().stores; }
+    const Delivery& delivery() const { return delivery_; }
+    /// Runs `work`, and settles what its failure means for the checkpoint.
+    void guard(const std::function<void()>& work);
+
     /// After a whole scan: whether an earlier run of this job found that Cholesky fails.
     bool was_found_general();
-
-    /// The caller's array with its shift and both triangles, or an empty block if a late scan cannot pay.
+    /// The caller's array with its adjustments, or an empty block if a late scan cannot pay.
     Block array_to_scan_late();
     /// Waits for the final plan.
     bool can_scan_late(const Workload& workload);
-    /// `workload` may differ from the first in its structure.
-    void compute(const Workload& workload, Structure structure, ResultCheck check, LateScan late_scan = {});
+    /// `workload` may differ from the first in its method, whose `structure` the checkpoint records.
+    void compute(const Workload& workload, Structure structure, ResultCheck& check,
+                 const LateScan& late_scan = {});
     /// Before computing again with other scales, under which stored tiles mean nothing.
     void start_afresh();
+
+    /// The panels as the first sweep left them, if this rank holds them all in memory.
+    std::optional<TiledMatrix> whole_panels();
+    using PanelVisitor = std::function<void(Block columns, Index first)>;
+    /// This rank's share of those panels, wherever they are. `visit` may change them.
+    void for_each_panel(const PanelVisitor& visit);
+    /// Writes each to the destination, after `finish` has had it.
+    void deliver_panels(const PanelVisitor& finish);
+    /// Writes a result that all ranks hold whole.
+    void deliver(Block result);
     /// After the verdict.
     void publish();
     /// After a verdict that a rerun would repeat.
@@ -55,22 +55,13 @@ private:
     void take_lease();
     void replan(const Workload& workload);
     void find_checkpoint();
-    void go_from(Checkpoint from);
-    Totals run_on_workers(Checkpoint from, const std::function<void(Executor&)>& submit_to);
-    void report_work(Totals totals);
-    void reread_output(Span positions, bool add_to_check);
-    Delivery::Places places_of(Index tile);
-
-    void load(Index sweep, Index tile, Block into) override;
-    void keep(Index sweep, Index tile, Block from) override { checkpoints_->keep(sweep, tile, from); }
-    void scan(Index tile) override;
-    void check(Index tile, Block result) override;
-    std::span<const Index> places(Index tile) override;
-    void deliver(Index tile, Block result) override;
-    std::span<Index> swaps(Index panel) override { return factors_.pivots.rows_of(tiling()[panel].columns); }
+    void open_outputs(Structure structure);
+    void go_from(Checkpoint from, ResultCheck& check, const LateScan& late_scan);
+    Span result_tiles() const;
+    void for_each_own_panel(const char* phase, const std::function<void(Index tile, Block place)>& body);
 
     Job& job_;
-    Factors& factors_;
+    Pivots& pivots_;
     Delivery delivery_;
     Originals originals_;
     Lease lease_;
@@ -78,10 +69,6 @@ private:
     int fresh_starts_ = 0;
     std::optional<Checkpoints> checkpoints_;
     Sweeps sweeps_;
-    ResultCheck check_;
-    LateScan late_scan_;
-    std::vector<std::uint64_t> output_checksums_;
-    ColumnSorter sorter_;
 };
 
 } // namespace tileinv

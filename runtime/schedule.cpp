@@ -12,6 +12,10 @@ public:
           is_last_(is_last), panels_(tiling_.panels().end) {}
 
     void from(Index first) {
+        if (sweep_.panels == Panels::none) {
+            for_each_local({first, panels_}, [&](Index j) { end(j); });
+            return;
+        }
         for (const Span host_group :
              split({first, sweep_.tiles(tiling_).end}, plan_.host_group * plan_.ranks)) {
             const std::vector<Span> groups = gpu_groups(host_group);
@@ -143,7 +147,7 @@ private:
         }
     }
 
-    /// The first panel takes no other.
+    /// No panel comes before the first, so it is finished before any streams past.
     void open(Span group, Span panels) {
         if (sweep_.panels == Panels::earlier && panels.contains(0) && group.begin == 0) {
             for_each_local({0, 1}, [&](Index j) { begin(j), end(j); });
@@ -202,6 +206,8 @@ private:
             residency_.deliver(tile_at(j));
         } else if (plan_.stores) {
             residency_.keep(index_, tile_at(j));
+        } else if (sweep_.ends_on_host) {
+            residency_.bring_to_host(tile_at(j));
         }
     }
 
@@ -212,6 +218,9 @@ private:
     }
 
     void run(Codelet codelet, Index panel, Index j) {
+        if (codelet.is_skipped()) {
+            return;
+        }
         codelet.tolerance = sweep_.tolerance;
         residency_.run(std::move(codelet), sweep_.on_host ? host : plan_.owner_of(tile_at(j)), panel,
                        tile_at(j));

@@ -10,7 +10,8 @@ struct Sweep {
     enum class Panels {
         earlier, ///< the finished ones before it, then its own step
         later,   ///< its own step, then the untouched ones after it
-        all      ///< for tiles that are not panels
+        all,     ///< for tiles that are not panels
+        none     ///< the panels only leave, as the sweep before left them
     };
     using Step = std::function<Codelet(Index tile)>;
 
@@ -19,9 +20,11 @@ struct Sweep {
     bool on_host = false;
     /// Whether it may take each panel straight after the sweep before it has.
     bool follows_closely = false;
+    /// Whether the job needs its finished tiles in host memory afterwards.
+    bool ends_on_host = false;
     Step before = {}; ///< optional, ahead of all else
     Step own = {};
-    std::function<Codelet(Index panel, Index tile)> apply;
+    std::function<Codelet(Index panel, Index tile)> apply = {};
     Step after = {}; ///< optional, after all else
     /// Of its products. It is read only when they run. Without one they are held to each entry.
     const Tolerance* tolerance = nullptr;
@@ -51,7 +54,7 @@ struct Checkpoint {
 /// The version of a tile that no sweep has touched.
 constexpr Index original = -1;
 
-/// Where tiles come from and go to. Blocks have the whole matrix's rows.
+/// Where tiles come from and go to. Blocks have all their operand's rows.
 class TileIo {
 public:
     TileIo() = default;

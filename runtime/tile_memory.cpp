@@ -12,21 +12,21 @@ constexpr Index least_pinned_bytes = Index{8} << 20;
 
 } // namespace
 
-TileMemory::TileMemory(const Plan& plan, const Tiling& tiling, int rank, std::vector<Block> arrays)
-    : plan_(plan), tiling_(tiling), arrays_(std::move(arrays)), cpu_blas_(plan.cpus) {
-    if (!arrays_.empty()) {
-        tiles_ = arrays_[0];
-        return;
+TileMemory::TileMemory(const Plan& plan, const Tiling& tiling, const std::vector<Block>& arrays)
+    : plan_(plan), tiling_(tiling), cpu_blas_(plan.cpus) {
+    const Shape& shape = tiling.shape();
+    for (std::size_t operand = 0; plan.resident && operand < shape.operands.size(); ++operand) {
+        const auto [rows, columns] = shape.operands[operand];
+        operands_.push_back(arrays[operand].empty()
+                                ? TiledMatrix(rows, columns, shape.type, plan.width, plan.ranks)
+                                : TiledMatrix(arrays[operand]));
     }
-    const Tile& last = tiling[tiling.count() - 1];
-    const Index own_tiles = ceil_div(tiling.count() - rank, plan.ranks);
-    const Index resident_columns =
-        plan.ranks == 1 ? last.offset + last.columns.size() : own_tiles * plan.width;
-    const Span own{0, plan.resident ? resident_columns : plan.host_slots * plan.width};
-    const Span guests{own.end, own.end + plan.guest_slots * plan.width};
-    arena_ = Buffer(tiling.height(), guests.end, tiling.type());
-    tiles_ = arena_.block().columns_in(own);
-    guests_ = arena_.block().columns_in(guests);
+    if (!plan.resident) {
+        pool_ = Buffer(shape.tile_bytes(plan.width) / size_of(shape.type), plan.host_slots, shape.type);
+    }
+    if (plan.guest_slots > 0) {
+        guests_ = Buffer(shape.operands[0].rows * plan.width, plan.guest_slots, shape.type);
+    }
 }
 
 void TileMemory::open_gpus(Accelerators gpus) {
@@ -42,9 +42,20 @@ void TileMemory::open_gpus(Accelerators gpus) {
 }
 
 void TileMemory::pin(Accelerator& gpu, int threads) {
-    // Pinning would fault the pages in on one core.
-    populate_pages(arena_.data(), arena_.block().bytes(), threads);
-    std::vector<Block> blocks = arrays_.empty() ? std::vector{arena_.block()} : arrays_;
+    std::vector<Block> blocks;
+    const auto add = [&](Block block, bool untouched) {
+        if (untouched && block.bytes() >= least_pinned_bytes) {
+            populate_pages(block.data, block.bytes(), threads); // pinning would fault them in on one core
+        }
+        if (!block.empty()) {
+            blocks.push_back(block);
+        }
+    };
+    add(pool_.block(), true);
+    add(guests_.block(), true);
+    for (const TiledMatrix& matrix : operands_) {
+        add(matrix.block(), !matrix.is_callers());
+    }
     std::ranges::sort(blocks, {}, &Block::data);
     // A copy cannot cross the edge of a pinned range, so operands that interleave or touch are pinned as one.
     for (auto next = blocks.begin(); next != blocks.end();) {
@@ -67,16 +78,15 @@ void TileMemory::close_gpus() {
 }
 
 Block TileMemory::block(const Slot& slot, Index tile) const {
-    const Span columns{0, tiling_[tile].columns.size()};
+    const Tile& own = tiling_[tile];
+    const auto in = [&](const Buffer& slots) {
+        return Block::packed(slots.block().at(0, slot.index), own.rows.end, own.columns.size(),
+                             tiling_.type());
+    };
     switch (slot.kind) {
-    case Slot::Kind::resident:
-        if (!arrays_.empty()) {
-            return arrays_[tiling_[tile].operand].columns_in(tiling_[tile].columns);
-        }
-        return tiles_.columns_in(
-            columns.shifted(plan_.ranks == 1 ? tiling_[tile].offset : tile / plan_.ranks * plan_.width));
-    case Slot::Kind::pooled: return tiles_.columns_in(columns.shifted(slot.index * plan_.width));
-    case Slot::Kind::guest: return guests_.columns_in(columns.shifted(slot.index * plan_.width));
+    case Slot::Kind::resident: return operands_[own.operand].tile(own.columns);
+    case Slot::Kind::pooled: return in(pool_);
+    case Slot::Kind::guest: return in(guests_);
     default: return gpu_block(slot, tile);
     }
 }
@@ -102,11 +112,20 @@ void TileMemory::copy(Slot from, Slot to, Index tile, Span rows) const {
 }
 
 void TileMemory::scatter(Slot from, Index tile, std::span<const Index> places) const {
-    gpus_[from.device]->scatter(block(from, tile), tiles_, places, plan_.staging_threads);
+    gpus_[from.device]->scatter(block(from, tile), operands_[0].block(), places, plan_.staging_threads);
 }
 
 Block TileMemory::spare_block(Index tile) const {
     return block({plan_.resident ? Slot::Kind::resident : Slot::Kind::pooled, host, 0, 0}, tile);
+}
+
+Block TileMemory::spare_columns(int index) const {
+    if (plan_.resident) {
+        return operands_[index].block();
+    }
+    const Block all = pool_.block();
+    const Index rows = tiling_.shape().operands[index].rows;
+    return Block::packed(all.data, rows, all.rows * all.columns / rows, all.type);
 }
 
 void TileMemory::compute(int device, Worker worker, const std::function<void(Blas&)>& work) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/planner/plan.hpp"
-#include "tiles/buffer.hpp"
+#include "tiles/tiled_matrix.hpp"
 
 #include <future>
 
@@ -20,8 +20,8 @@ struct Slot {
 /// The memory and the BLAS that one rank runs a plan with.
 class TileMemory {
 public:
-    /// `arrays` are the caller's, one for each operand, for a job in place.
-    TileMemory(const Plan& plan, const Tiling& tiling, int rank, std::vector<Block> arrays);
+    /// `arrays` has a block for each operand, which is empty unless that is worked in place.
+    TileMemory(const Plan& plan, const Tiling& tiling, const std::vector<Block>& arrays);
 
     /// May run beside the scan.
     void pin(Accelerator& gpu, int threads);
@@ -33,8 +33,10 @@ public:
     Block block(const Slot& slot, Index tile) const;
     /// A place for `tile` before the sweeps start: its own if it has one.
     Block spare_block(Index tile) const;
-    /// This rank's resident tiles side by side, or all its pooled slots.
-    Block tiles() const { return tiles_; }
+    /// For a resident plan.
+    const TiledMatrix& operand(int index) const { return operands_.at(index); }
+    /// Room for some of an operand's columns before the sweeps start: its own tiles, or all pooled slots.
+    Block spare_columns(int index) const;
 
     void copy(Slot from, Slot to, Index tile, Span rows) const;
     /// Downloads a finished tile's columns to their `places` in the caller's array.
@@ -48,10 +50,9 @@ private:
     const Plan& plan_;
     const Tiling& tiling_;
     Accelerators gpus_;
-    std::vector<Block> arrays_;
-    Buffer arena_;
-    Block tiles_;
-    Block guests_;
+    std::vector<TiledMatrix> operands_;
+    Buffer pool_; ///< with a column for each slot
+    Buffer guests_;
     std::vector<std::unique_ptr<Blas>> cpu_blas_;
     std::vector<std::shared_ptr<std::byte>> gpu_memory_;
     std::vector<std::shared_ptr<void>> pinned_;

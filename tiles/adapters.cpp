@@ -63,6 +63,69 @@ void TransposedMatrix::write(Index row, Index column, Block from, int threads) {
     });
 }
 
+StackInLayout::StackInLayout(Matrix& inner, Index members, Layout layout)
+    : Matrix(MatrixInfo(inner)), inner_(inner) {
+    if (std::exchange(this->layout, layout) != layout) {
+        rows = chunk_rows = inner.columns / members;
+        columns = inner.rows * members;
+        chunk_columns = ceil_div(inner.chunk_columns, rows) * inner.rows;
+    }
+}
+
+void StackInLayout::transpose_members(Block from, Block to) const {
+    for (Index member = 0; member < to.columns / from.rows; ++member) {
+        transpose(from.columns_in({member * to.rows, (member + 1) * to.rows}),
+                  to.columns_in({member * from.rows, (member + 1) * from.rows}), false);
+    }
+}
+
+void StackInLayout::read(Index /*row*/, Index column, Block into, int threads) const {
+    if (layout == inner_.layout) {
+        inner_.read(0, column, into, threads);
+        return;
+    }
+    const Buffer stored(inner_.rows, into.columns / inner_.rows * rows, into.type);
+    inner_.read(0, column / inner_.rows * rows, stored.block(), threads);
+    transpose_members(stored.block(), into);
+}
+
+void StackInLayout::write(Index /*row*/, Index column, Block from, int threads) {
+    if (layout == inner_.layout) {
+        inner_.write(0, column, from, threads);
+        return;
+    }
+    const Buffer stored(inner_.rows, from.columns / inner_.rows * rows, from.type);
+    transpose_members(from, stored.block());
+    inner_.write(0, column / inner_.rows * rows, stored.block(), threads);
+}
+
+void ConjugatedMatrix::read(Index row, Index column, Block into, int threads) const {
+    inner_.read(row, column, into, threads);
+    conjugate_in_place(into, threads);
+}
+
+void ConjugatedMatrix::write(Index row, Index column, Block from, int threads) {
+    if (!is_complex(from.type)) {
+        inner_.write(row, column, from, threads);
+        return;
+    }
+    for (const Span some : split({0, from.columns}, ceil_div(transposing_bytes, from.column_bytes()))) {
+        const Buffer buffer(from.rows, some.size(), from.type);
+        copy(from.columns_in(some), buffer.block(), threads);
+        conjugate_in_place(buffer.block(), threads);
+        inner_.write(row, column + some.begin, buffer.block(), threads);
+    }
+}
+
+void UnitColumns::read(Index row, Index column, Block into, int threads) const {
+    fill_zero(into, threads);
+    for (Index j = 0; j < into.columns; ++j) {
+        if (const Index one = ones_[column + j] - row; one >= 0 && one < into.rows) {
+            set_entry(into, one, j, 1);
+        }
+    }
+}
+
 void MirroredMatrix::read(Index /*row*/, Index column, Block into, int threads) const {
     const Span own{column, column + into.columns};
     const bool lower = filled_ == Triangle::lower;

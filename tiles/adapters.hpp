@@ -31,10 +31,71 @@ public:
         }
     }
     Matrix& operator*() const { return *matrix_; }
+    Matrix* operator->() const { return matrix_; }
 
 private:
     std::optional<TransposedMatrix> transposed_;
     Matrix* matrix_;
+};
+
+/// A stack whose members lie side by side, in a given layout. It moves whole members.
+class StackInLayout : public Matrix {
+public:
+    StackInLayout(Matrix& inner, Index members, Layout layout);
+    void read(Index row, Index column, Block into, int threads) const override;
+    void write(Index row, Index column, Block from, int threads) override;
+    std::string gaps() const override { return inner_.gaps(); }
+
+private:
+    void transpose_members(Block from, Block to) const;
+
+    Matrix& inner_;
+};
+
+/// The same stored values, taken to be in another layout.
+class RelabelledMatrix : public Matrix {
+public:
+    RelabelledMatrix(Matrix& inner, Layout as) : Matrix(MatrixInfo(inner)), inner_(inner) { layout = as; }
+    void read(Index row, Index column, Block into, int threads) const override {
+        inner_.read(row, column, into, threads);
+    }
+    void write(Index row, Index column, Block from, int threads) override {
+        inner_.write(row, column, from, threads);
+    }
+
+private:
+    Matrix& inner_;
+};
+
+/// The complex conjugate of a matrix.
+class ConjugatedMatrix : public Matrix {
+public:
+    explicit ConjugatedMatrix(Matrix& inner) : Matrix(MatrixInfo(inner)), inner_(inner) {}
+    void read(Index row, Index column, Block into, int threads) const override;
+    void write(Index row, Index column, Block from, int threads) override;
+    void sync() override { inner_.sync(); }
+    bool durable() const override { return inner_.durable(); }
+
+private:
+    Matrix& inner_;
+};
+
+/// Some columns of the identity.
+class UnitColumns : public Matrix {
+public:
+    UnitColumns(Index n, Scalar type, std::span<const Index> ones)
+        : Matrix({.rows = n, .columns = std::ssize(ones), .type = type, .quick = true}), ones_(ones) {}
+    void read(Index row, Index column, Block into, int threads) const override;
+
+private:
+    std::span<const Index> ones_; ///< the row of each column's
+};
+
+/// Takes a result of which only the figures are wanted.
+class DiscardedMatrix : public Matrix {
+public:
+    using Matrix::Matrix;
+    void write(Index /*row*/, Index /*column*/, Block /*from*/, int /*threads*/) override {}
 };
 
 /// A Hermitian matrix, from one stored triangle. It reads whole columns.

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstring>
+#include <span>
 
 namespace tileinv {
 
@@ -44,11 +45,39 @@ TILEINV_VECTORIZED double largest_magnitude(const R* values, Index count) {
     return std::bit_cast<R>(largest);
 }
 
+template <class R>
+TILEINV_VECTORIZED double sum_of_squares(const R* values, Index count) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (Index i = 0; i < count; ++i) {
+        sum += static_cast<double>(values[i]) * values[i];
+    }
+    return sum;
+}
+
+template <class Change>
+void change_each(Block block, int threads, const Change& change) {
+    parallel_spans(threads, block.columns, block.column_bytes(), [&](Span columns) {
+        dispatch(block.type, [&]<class T>(T) {
+            for (Index j = columns.begin; j < columns.end; ++j) {
+                std::transform(block.column<T>(j), block.column<T>(j) + block.rows, block.column<T>(j),
+                               change);
+            }
+        });
+    });
+}
+
 } // namespace
 
 double largest_in(Block block, Index column) {
     return dispatch(block.type, [&]<class T>(T) {
         return largest_magnitude(block.column<Real<T>>(column), block.rows * parts_of(block.type));
+    });
+}
+
+double squares_in(Block block, Index column) {
+    return dispatch(block.type, [&]<class T>(T) {
+        return sum_of_squares(block.column<Real<T>>(column), block.rows * parts_of(block.type));
     });
 }
 
@@ -117,6 +146,36 @@ void mirror(Block square, Triangle filled, int threads) {
         const Span span = half == 0 ? first : second;
         mirror(square(span, span), filled, (threads + 1) / 2);
     });
+}
+
+void transpose_in_place(Block square, int threads) {
+    const std::vector<Span> sides = split({0, square.rows}, cached_side);
+    parallel_for(square.bytes() > parallel_grain ? threads : 1, std::ssize(sides), [&](Index across) {
+        std::vector<std::byte> spare(cached_side * cached_side * size_of(square.type));
+        for (const Span rows : std::span(sides).subspan(across)) {
+            const Block lower = square(rows, sides[across]);
+            const Block upper = square(sides[across], rows);
+            const Block saved = Block::packed(spare.data(), upper.rows, upper.columns, square.type);
+            transpose(lower, saved, false);
+            if (lower.data != upper.data) {
+                transpose(upper, lower, false);
+            }
+            copy(saved, upper);
+        }
+    });
+}
+
+void conjugate_in_place(Block block, int threads) {
+    if (is_complex(block.type)) {
+        change_each(block, threads, [](auto value) { return conjugate(value); });
+    }
+}
+
+void multiply_in_place(Block block, double factor, int threads) {
+    if (factor != 1) {
+        change_each(block, threads,
+                    [factor]<class T>(T value) { return convert<T>(convert<Wide<T>>(value) * factor); });
+    }
 }
 
 void fill_zero(Block block, int threads) {

@@ -48,11 +48,16 @@ void set_entry(Block block, Index row, Index column, Complex value);
 /// The largest magnitude of a real or imaginary part in a column. NaN counts as the largest.
 double largest_in(Block block, Index column);
 
+/// The square of a column's 2-norm.
+double squares_in(Block block, Index column);
 /// Copies, converting the type. A block may be copied onto itself.
 void copy(Block from, Block to, int threads = 1);
 void transpose(Block from, Block to, bool conjugated, int threads = 1);
 /// Overwrites the other triangle of a square block with the adjoint of the `filled` one.
 void mirror(Block square, Triangle filled, int threads = 1);
+void transpose_in_place(Block square, int threads = 1);
+void conjugate_in_place(Block block, int threads = 1);
+void multiply_in_place(Block block, double factor, int threads = 1);
 void fill_zero(Block block, int threads = 1);
 
 } // namespace tileinv

@@ -90,21 +90,21 @@ void RowsMatrix::write(Index row, Index column, Block from, int threads) {
     });
 }
 
-BatchMatrix::BatchMatrix(Block first, Layout layout, Index count, Index stride)
+BatchMatrix::BatchMatrix(Block first, Layout layout, Index count, Index stride, const char* label)
     : Matrix({.rows = first.rows,
-              .columns = count * first.rows,
+              .columns = count * first.columns,
               .type = first.type,
               .layout = layout,
-              .label = "the batch",
+              .label = label,
               .chunk_rows = first.rows,
-              .chunk_columns = first.rows}),
+              .chunk_columns = first.columns}),
       first_(first), stride_(stride) {}
 
 template <class Move>
 void BatchMatrix::for_each_run(Index column, Block block, const Move& move) const {
-    const Index step = stride_ == first_.stride * rows ? block.columns : rows;
+    const Index step = stride_ == first_.stride * first_.columns ? block.columns : first_.columns;
     for (Index j = 0; j < block.columns; j += step) {
-        move(Block{first_.at((column + j) / rows * stride_, 0), rows, step, first_.stride, type},
+        move(Block{first_.at((column + j) / first_.columns * stride_, 0), rows, step, first_.stride, type},
              block.columns_in({j, j + step}));
     }
 }
@@ -119,8 +119,9 @@ void BatchMatrix::write(Index /*row*/, Index column, Block from, int threads) {
 
 bool BatchMatrix::is_finite(int threads) const {
     std::atomic<bool> finite = true;
-    parallel_spans(threads, columns / rows, first_.bytes(), [&](Span members) {
-        for_each_run(members.begin * rows, {first_.data, rows, members.size() * rows, 0, type},
+    parallel_spans(threads, columns / first_.columns, first_.bytes(), [&](Span members) {
+        for_each_run(members.begin * first_.columns,
+                     {first_.data, rows, members.size() * first_.columns, 0, type},
                      [&](Block own, Block /*other*/) {
                          const Block lines =
                              own.stride == rows ? Block::packed(own.data, rows * own.columns, 1, type) : own;

@@ -70,10 +70,10 @@ private:
     std::vector<void*> lines_;
 };
 
-/// Square matrices in memory, each `stride` entries after the one before. It moves whole members.
+/// Matrices in memory, each `stride` entries after the one before. It moves whole members.
 class BatchMatrix : public Matrix {
 public:
-    BatchMatrix(Block first, Layout layout, Index count, Index stride);
+    BatchMatrix(Block first, Layout layout, Index count, Index stride, const char* label);
     void read(Index row, Index column, Block into, int threads) const override;
     void write(Index row, Index column, Block from, int threads) override;
     bool is_finite(int threads) const;

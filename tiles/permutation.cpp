@@ -50,6 +50,34 @@ std::vector<Index> permutation_of(std::span<const Index> pivots) {
     return order;
 }
 
+std::vector<Index> undoing_swaps(std::span<const Index> pivots) {
+    std::vector<Index> held = permutation_of(pivots);
+    std::vector<Index> place(held.size());
+    for (Index row = 0; row < std::ssize(held); ++row) {
+        place[held[row]] = row;
+    }
+    std::vector<Index> swaps(held.size());
+    for (Index row = 0; row < std::ssize(held); ++row) {
+        swaps[row] = place[row];
+        place[held[row]] = swaps[row];
+        held[swaps[row]] = held[row];
+    }
+    return swaps;
+}
+
+void gather_rows(Block block, std::span<const Index> rows, int threads) {
+    parallel_spans(threads, block.columns, block.column_bytes(), [&](Span columns) {
+        dispatch(block.type, [&]<class T>(T) {
+            std::vector<T> gathered(rows.size());
+            for (Index j = columns.begin; j < columns.end; ++j) {
+                std::ranges::transform(rows, gathered.begin(),
+                                       [values = block.column<T>(j)](Index row) { return values[row]; });
+                std::ranges::copy(gathered, block.column<T>(j));
+            }
+        });
+    });
+}
+
 void scatter_columns(Block from, Block to, std::span<const Index> places) {
     for (Index j = 0; j < std::ssize(places); ++j) {
         copy(from.columns_in({j, j + 1}), to.columns_in({places[j], places[j] + 1}));

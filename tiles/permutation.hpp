@@ -9,6 +9,11 @@ namespace tileinv {
 /// Where each row comes from after row i is swapped with row pivots[i], for each i in turn.
 std::vector<Index> permutation_of(std::span<const Index> pivots);
 
+/// The swaps whose `permutation_of` undoes that of these.
+std::vector<Index> undoing_swaps(std::span<const Index> pivots);
+/// Row i becomes what row rows[i] was.
+void gather_rows(Block block, std::span<const Index> rows, int threads);
+
 /// Copies column j of `from` to column places[j] of `to`.
 void scatter_columns(Block from, Block to, std::span<const Index> places);
 

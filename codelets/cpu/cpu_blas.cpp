@@ -42,13 +42,14 @@ CBLAS_TRANSPOSE cblas_op(Op op, Scalar type) {
     return is_complex(type) ? CblasConjTrans : CblasTrans;
 }
 
+CBLAS_UPLO cblas_part(Triangular t) { return t.part == Part::upper ? CblasUpper : CblasLower; }
+CBLAS_DIAG cblas_diagonal(Triangular t) { return t.part == Part::strictly_lower ? CblasUnit : CblasNonUnit; }
+
 template <class T, class Routine>
 void triangular(Routine call, double alpha, Side side, Triangular t, Block b) {
-    call(CblasColMajor, side == Side::left ? CblasLeft : CblasRight,
-         t.part == Part::upper ? CblasUpper : CblasLower, cblas_op(t.op, b.type),
-         t.part == Part::strictly_lower ? CblasUnit : CblasNonUnit, narrow(b.rows), narrow(b.columns),
-         by_convention(convert<T>(alpha)), t.block.column<T>(0), narrow(t.block.stride), b.column<T>(0),
-         narrow(b.stride));
+    call(CblasColMajor, side == Side::left ? CblasLeft : CblasRight, cblas_part(t), cblas_op(t.op, b.type),
+         cblas_diagonal(t), narrow(b.rows), narrow(b.columns), by_convention(convert<T>(alpha)),
+         t.block.column<T>(0), narrow(t.block.stride), b.column<T>(0), narrow(b.stride));
 }
 
 /// Calls `body(values, rows, column)` for each column's rows in `part`.
@@ -65,6 +66,14 @@ class CpuBlas final : public Blas {
 public:
     void gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) override {
         dispatch(c.type, [&]<class T>(T) {
+            // gemm and trsm would first copy the matrix, which for one column takes longer than the rest.
+            if (c.columns == 1 && op_b == Op::none) {
+                routine<T>(cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv)(
+                    CblasColMajor, cblas_op(op_a, c.type), narrow(a.rows), narrow(a.columns),
+                    by_convention(convert<T>(alpha)), a.column<T>(0), narrow(a.stride), b.column<T>(0), 1,
+                    by_convention(convert<T>(beta)), c.column<T>(0), 1);
+                return;
+            }
             routine<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
                 CblasColMajor, cblas_op(op_a, c.type), cblas_op(op_b, c.type), narrow(c.rows),
                 narrow(c.columns), narrow(op_a == Op::none ? a.columns : a.rows),
@@ -84,6 +93,12 @@ public:
 
     void trsm(Side side, Triangular t, Block b) override {
         dispatch(b.type, [&]<class T>(T) {
+            if (b.columns == 1 && side == Side::left) {
+                routine<T>(cblas_strsv, cblas_dtrsv, cblas_ctrsv, cblas_ztrsv)(
+                    CblasColMajor, cblas_part(t), cblas_op(t.op, b.type), cblas_diagonal(t), narrow(b.rows),
+                    t.block.column<T>(0), narrow(t.block.stride), b.column<T>(0), 1);
+                return;
+            }
             triangular<T>(routine<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm), 1, side, t, b);
         });
     }

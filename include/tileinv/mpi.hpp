@@ -1,4 +1,4 @@
-// One inversion, shared among the ranks of a communicator. All ranks call together, with the same arguments,
+// One job, shared among the ranks of a communicator. All ranks call together, with the same arguments,
 // and all return the same result or throw the same error. MPI must run with MPI_THREAD_MULTIPLE.
 #pragma once
 
@@ -14,9 +14,18 @@ Report invert_columns(MPI_Comm communicator, Scalar type, std::int64_t n, const 
                       const ReceiveColumn<void>& receive, const Options& options);
 } // namespace detail
 
-/// Every rank must see both files.
+// Every rank must see all files.
 Report invert_file(MPI_Comm communicator, const std::string& a, const std::string& x,
                    const Options& options = {});
+Report solve_file(MPI_Comm communicator, const std::string& a, const std::string& b, const std::string& x,
+                  const Options& options = {});
+Report multiply_file(MPI_Comm communicator, const std::string& a, const std::string& b, const std::string& c,
+                     const Options& options = {});
+Report factor_file(MPI_Comm communicator, const std::string& a, const std::string& factors,
+                   const Options& options = {});
+Report logdet_file(MPI_Comm communicator, const std::string& a, const Options& options = {});
+Report cholesky_file(MPI_Comm communicator, const std::string& a, const std::string& l,
+                     const Options& options = {});
 
 /// Any rank may be asked for any column, and each column of the inverse reaches one rank.
 template <class T>

@@ -47,6 +47,15 @@ struct Progress {
     double seconds_left; ///< in this phase; negative while unknown
 };
 
+/// The job that `plan` is asked about, beside its options.
+struct PlanRequest {
+    Operation operation = Operation::invert;
+    std::int64_t columns = 100; ///< of B, for solve and multiply
+    int ranks = 1;              ///< nodes like this one
+    bool in_memory =
+        false; ///< a matrix that is given by its size is in the caller's memory, and not in a file
+};
+
 /// docs/command.md describes each option.
 struct Options {
     std::optional<std::uint64_t> gpu_memory;  ///< bytes on each GPU

@@ -67,7 +67,19 @@ typedef struct tileinv_options {
     int (*progress)(const char* phase, double fraction, double seconds_left, void* context);
     void (*notice)(const char* text, void* context);
     void* context;
-    int64_t reserved[44]; /* zeros */
+    double scale; /* of A, ahead of the shift */
+    /* Each set is a pointer to indices, which count from 0, and their number. A null pointer means all. */
+    const int64_t* subset;
+    int64_t subset_count;
+    const int64_t* only_rows;
+    int64_t only_rows_count;
+    const int64_t* only_columns;
+    int64_t only_columns_count;
+    int32_t diagonal;
+    int32_t overwrite_a;
+    int32_t raw_type; /* as output_type */
+    int32_t append;
+    int64_t reserved[35]; /* zeros */
 } tileinv_options;
 
 typedef struct tileinv_report {
@@ -88,7 +100,8 @@ typedef struct tileinv_report {
 
 int tileinv_invert(int type, int layout, int64_t n, void* a, int64_t lda, const tileinv_options* options,
                    tileinv_report* report);
-/* Writes the inverse to X, and never changes A. */
+/* Writes the inverse to X, or the part of it that the options ask for. A diagonal is n consecutive entries.
+ */
 int tileinv_invert_into(int type, int layout, int64_t n, const void* a, int64_t lda, void* x, int64_t ldx,
                         const tileinv_options* options, tileinv_report* report);
 int tileinv_invert_batch(int type, int layout, int64_t n, void* a, int64_t lda, int64_t count, int64_t stride,
@@ -96,11 +109,47 @@ int tileinv_invert_batch(int type, int layout, int64_t n, void* a, int64_t lda, 
 /* Overwrites the n x columns matrix B with the solution of A X = B. */
 int tileinv_solve(int type, int layout, int64_t n, int64_t columns, const void* a, int64_t lda, void* b,
                   int64_t ldb, const tileinv_options* options, tileinv_report* report);
+/* Likewise for each matrix of a stack. */
+int tileinv_solve_batch(int type, int layout, int64_t n, int64_t columns, const void* a, int64_t lda, void* b,
+                        int64_t ldb, int64_t count, int64_t stride_a, int64_t stride_b,
+                        const tileinv_options* options, tileinv_report* report);
+/* The report has the determinant. */
+int tileinv_logdet(int type, int layout, int64_t n, const void* a, int64_t lda,
+                   const tileinv_options* options, tileinv_report* report);
+/* The lower triangular L with L L^H = A. L may be A. */
+int tileinv_cholesky(int type, int layout, int64_t n, const void* a, int64_t lda, void* l, int64_t ldl,
+                     const tileinv_options* options, tileinv_report* report);
 /* C = A B, where A is m x k and B is k x n. */
 int tileinv_multiply(int type, int layout, int64_t m, int64_t n, int64_t k, const void* a, int64_t lda,
                      const void* b, int64_t ldb, void* c, int64_t ldc, const tileinv_options* options,
                      tileinv_report* report);
 int tileinv_invert_file(const char* a, const char* x, const tileinv_options* options, tileinv_report* report);
+
+int tileinv_solve_file(const char* a, const char* b, const char* x, const tileinv_options* options,
+                       tileinv_report* report);
+int tileinv_factor_file(const char* a, const char* factors, const tileinv_options* options,
+                        tileinv_report* report);
+int tileinv_logdet_file(const char* a, const tileinv_options* options, tileinv_report* report);
+int tileinv_cholesky_file(const char* a, const char* l, const tileinv_options* options,
+                          tileinv_report* report);
+
+/* A factored matrix, which answers without A. Threads may use one at once. */
+typedef struct tileinv_factors tileinv_factors;
+
+/* These two set *factors, to null if they fail. The report has the determinant. */
+int tileinv_factor(int type, int layout, int64_t n, const void* a, int64_t lda, tileinv_factors** factors,
+                   const tileinv_options* options, tileinv_report* report);
+int tileinv_factors_load(const char* file, tileinv_factors** factors, const tileinv_options* options,
+                         tileinv_report* report);
+/* The matrix's rows, or 0 for null. */
+int64_t tileinv_factors_size(const tileinv_factors* factors);
+/* As tileinv_solve and tileinv_invert_into. `type` and `layout` are those of B or X. */
+int tileinv_factors_solve(const tileinv_factors* factors, int type, int layout, int64_t columns, void* b,
+                          int64_t ldb, const tileinv_options* options, tileinv_report* report);
+int tileinv_factors_invert(const tileinv_factors* factors, int type, int layout, void* x, int64_t ldx,
+                           const tileinv_options* options, tileinv_report* report);
+int tileinv_factors_save(const tileinv_factors* factors, const char* file, const tileinv_options* options);
+void tileinv_factors_free(tileinv_factors* factors);
 
 /* Between these two calls the workers stay started. */
 int tileinv_start(const tileinv_options* options);

@@ -11,6 +11,7 @@ namespace {
 constexpr Index mib = Index{1} << 20;
 /// Scales, pivots, probes and the sums of the check.
 constexpr Index vector_bytes_a_row = 400;
+constexpr Index product_vector_bytes_a_row = 80;
 /// A cuBLAS and a cuSOLVER handle, measured on an H100 with CUDA 13.
 constexpr Index library_bytes_a_stream = 168 * mib;
 constexpr Index loaded_kernel_bytes = 24 * mib;
@@ -47,19 +48,27 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
     const Shape& shape = workload.shape;
     const Index size = size_of(shape.type);
     const Index tiles = std::ssize(plan.owners);
-    const Index slot_bytes = shape.height() * plan.width * size;
-    const Index all_bytes = plan.ranks == 1 ? shape.height() * shape.columns() * size : tiles * slot_bytes;
-    const bool cpu_computes = std::ranges::count(plan.owners, host) > 0;
+    const Index slot_bytes = shape.tile_bytes(plan.width);
+    const Index own_bytes = workload.bytes_in(Workload::Home::own, plan.width, plan.ranks);
+    const bool needs_workspace =
+        shape.kind == Shape::Kind::factoring && std::ranges::count(plan.owners, host) > 0;
+    const bool streamed = workload.holding == Workload::Holding::streamed;
+
     plan.guest_slots = plan.ranks > 1 ? 3 : 0;
     plan.host_bytes =
-        vector_bytes_a_row * shape.height() + plan.guest_slots * slot_bytes + workload.reader_bytes +
+        (shape.is_product()
+             ? product_vector_bytes_a_row * (2 * shape.operands[0].rows + shape.operands[2].rows)
+             : vector_bytes_a_row * shape.height()) +
+        plan.guest_slots * shape.operands[0].rows * plan.width * size + workload.reader_bytes +
         4 * staging_buffer_bytes * plan.staging_threads * std::ssize(plan.gpus) +
-        (cpu_computes ? std::min<Index>(plan.cpu_workers(), tiles) * workspace_entries(plan.width) * size
-                      : 0);
-    const Index resident_bytes = workload.in_place ? 0 : all_bytes;
-    plan.resident = !workload.streams && plan.host_bytes + resident_bytes <= machine.host_memory;
-    const Index room = machine.host_memory - plan.host_bytes - (plan.resident ? resident_bytes : 0);
-    if (room < 0 || (!plan.resident && (workload.in_place || workload.settled))) {
+        (needs_workspace ? std::min<Index>(plan.cpu_workers(), tiles) * workspace_entries(plan.width) * size
+                         : 0);
+    // Each slot has room for the largest tile, which is a waste where the operands' heights differ much.
+    plan.resident = (!streamed || 2 * own_bytes <= tiles * slot_bytes) &&
+                    plan.host_bytes + own_bytes <= machine.host_memory;
+    const Index room = machine.host_memory - plan.host_bytes - (plan.resident ? own_bytes : 0);
+    if (room < 0 ||
+        (!plan.resident && (workload.is_in_place(0) || workload.holding == Workload::Holding::settled))) {
         return false;
     }
     const Index reader_room = plan.resident ? room : room / 16;
@@ -67,11 +76,11 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
         std::min<Index>(plan.cpus, 1 + reader_room / std::max<Index>(workload.reader_bytes, 1)));
     plan.readers = workload.reader_bytes == 0 ? plan.cpus : plan.readers;
     const Index more_readers = (plan.readers - 1) * workload.reader_bytes;
-    plan.stores = workload.checkpoint || (!plan.resident && !workload.streams);
+    plan.stores = workload.checkpoint || (!plan.resident && !streamed);
     plan.host_group = tiles;
     plan.batch = tiles;
     if (plan.resident) {
-        plan.host_bytes += resident_bytes + more_readers;
+        plan.host_bytes += own_bytes + more_readers;
         // Only finished groups survive a kill, but each GPU needs two tiles of a group to hide its transfers.
         plan.host_group =
             plan.stores ? round_up(ceil_div(tiles, 8), std::max<Index>(2 * std::ssize(plan.gpus), 1)) : tiles;
@@ -83,13 +92,13 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
     if (plan.host_slots == tiles) {
         return true;
     }
-    const Index slots_a_tile = shape.product ? 2 : 1;
+    const Index slots_a_tile = shape.is_product() ? 2 : 1;
     if (plan.host_slots <= slots_a_tile) {
         return false;
     }
     // The panels are read once for each group. A third of the budget may go to batches and their prefetch.
     const Index fewest_groups = ceil_div(tiles, plan.host_slots - (plan.host_slots >= 6 ? 2 : 1));
-    const Index most_groups = ceil_div(3 * all_bytes, 2 * machine.host_memory);
+    const Index most_groups = ceil_div(3 * own_bytes, 2 * machine.host_memory);
     const Index groups = candidate.long_batches ? std::max(fewest_groups, most_groups) : fewest_groups;
     plan.host_group = std::max<Index>(ceil_div(tiles, groups) / slots_a_tile, 1);
     plan.batch = std::max<Index>((plan.host_slots - plan.host_group * slots_a_tile) / 2, 1);
@@ -120,7 +129,8 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
         return round_up(device_stride(rows) * plan.width * size, StreamSetup::alignment);
     };
     plan.gpu_slot_bytes = slot_bytes(shape.band_rows(plan.width));
-    plan.gpu_piece_bytes = shape.product ? slot_bytes(std::min(plan.width, shape.operands[0].columns)) : 0;
+    plan.gpu_piece_bytes =
+        shape.is_product() ? slot_bytes(std::min(plan.width, shape.operands[0].columns)) : 0;
 
     const Scheme scheme = plan.width >= narrowest_strassen ? Scheme::strassen : Scheme::plain;
     StreamSetup setup = candidate.roomy_gemm ? stream_setup(shape, gpu, candidate, 2048, 8192, scheme)
@@ -131,13 +141,13 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
 
     // A plan that stores is kept if Cholesky fails, so it needs room for whole columns.
     Shape stored = shape;
-    stored.lower_panels = shape.lower_panels && !plan.stores;
+    stored.panels = plan.stores && shape.kind == Shape::Kind::factoring ? Shape::Panels::whole : shape.panels;
     const Tiling tiling(stored, plan.width);
     const Index tiles = tiling.others().end;
     const Index owned = std::ranges::count(plan.owners, static_cast<int>(plan.gpus.size()));
     const Index useful = std::min(tiles, owned + 3);
     const Index packed_bytes = round_up(packed_offset(tiling, tiles), StreamSetup::alignment);
-    const bool packed = !shape.product && useful == tiles && packed_bytes <= room;
+    const bool packed = !shape.is_product() && useful == tiles && packed_bytes <= room;
     // Each tile of a group needs a piece, and so does the next task.
     const Index slots =
         packed
@@ -146,7 +156,7 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
     if (slots < std::min<Index>(tiles, 2)) {
         return false;
     }
-    const Index pieces = shape.product ? slots - 1 : 0;
+    const Index pieces = shape.is_product() ? slots - 1 : 0;
     const Index slots_bytes = packed ? packed_bytes : slots * plan.gpu_slot_bytes;
     const Index used = slots_bytes + pieces * plan.gpu_piece_bytes;
     const Index left = (room - used) / plan.streams / StreamSetup::alignment * StreamSetup::alignment;
@@ -171,16 +181,24 @@ bool is_for_one_staged_gpu(const Plan& plan) {
 
 /// No tile can come back before the scan has ended, so the GPU must hold enough to stay busy until then.
 int late_scan_threads(const Workload& workload, const Plan& plan) {
-    const bool pays = workload.in_place && !workload.shape.product && is_for_one_staged_gpu(plan) &&
-                      3 * plan.gpus[0].slots >= 2 * std::ssize(plan.owners);
+    const bool pays = workload.is_in_place(0) && workload.shape.operands.size() == 1 &&
+                      is_for_one_staged_gpu(plan) && 3 * plan.gpus[0].slots >= 2 * std::ssize(plan.owners);
     return pays ? std::max(plan.cpus - plan.staging_threads - plan.streams, 0) : 0;
 }
 
 } // namespace
 
+bool writes_few_columns(const Workload& workload, const Machine& machine) {
+    constexpr Index columns_that_busy_a_core = 512;
+    const Shape& shape = workload.shape;
+    return shape.kind == Shape::Kind::substituting &&
+           shape.columns() - shape.operands[0].columns <
+               columns_that_busy_a_core * machine.cpus * machine.ranks;
+}
+
 Sorting sorting_for(const Workload& workload, const Plan& plan) {
     const Shape& shape = workload.shape;
-    if (!workload.in_place || shape.operands.size() > 1 || shape.lower_panels) {
+    if (!workload.is_in_place(0) || workload.result != 0 || !workload.places) {
         return Sorting::none;
     }
     if (is_for_one_staged_gpu(plan) && plan.gpus[0].packed) {
@@ -192,11 +210,10 @@ Sorting sorting_for(const Workload& workload, const Plan& plan) {
 }
 
 Index pinned_bytes(const Workload& workload, const Plan& plan) {
-    const Shape& shape = workload.shape;
     if (plan.staging_threads > 0) {
         return 0;
     }
-    return workload.in_place ? shape.height() * shape.columns() * size_of(shape.type) : plan.host_bytes;
+    return workload.bytes_in(Workload::Home::in_place) + (workload.is_all_in_place() ? 0 : plan.host_bytes);
 }
 
 Index packed_offset(const Tiling& tiling, Index tile) {
@@ -217,8 +234,16 @@ std::optional<Plan> fit(const Workload& workload, const Machine& machine, const 
     if (const auto gpus = static_cast<int>(machine.gpus.size()); gpus > 0 && !candidate.pinned) {
         plan.staging_threads = std::clamp(machine.cpus / gpus / 2, 1, most_staging_threads);
     }
-    plan.owners = deal(ceil_div(workload.shape.tiles(plan.width), plan.ranks), machine, candidate.cpu_share);
-    plan.gpus.resize(machine.gpus.size()); // for cpu_workers()
+    // Beside GPUs tiles are too wide for one core.
+    plan.cores_share_tasks =
+        !machine.gpus.empty() || candidate.is_inline || writes_few_columns(workload, machine);
+    const Index tiles = workload.shape.tiles(plan.width);
+    if (workload.shape.is_product() && plan.ranks > 1) {
+        plan.partners = {tiles - ceil_div(workload.shape.operands[2].columns, plan.width), tiles};
+    }
+    plan.owners =
+        deal(ceil_div(tiles, plan.ranks) + (plan.partners.empty() ? 0 : 1), machine, candidate.cpu_share);
+    plan.gpus.resize(machine.gpus.size());
     if (!fit_host(plan, workload, machine, candidate)) {
         return std::nullopt;
     }
@@ -236,10 +261,11 @@ std::optional<Plan> fit(const Workload& workload, const Machine& machine, const 
     plan.late_scan_threads = late_scan_threads(workload, plan);
     // Converting panels from the caller's memory again for each group beats making room for them all.
     if (const Index enough = plan.gpus.size() == 1 ? 2 * plan.gpus[0].group + 3 : plan.host_slots;
-        workload.shape.product && !workload.files && candidate.cpu_share == 0 && plan.host_slots > enough) {
+        workload.shape.is_product() && workload.medium != Workload::Medium::disk &&
+        candidate.cpu_share == 0 && plan.host_slots > enough) {
         plan.host_group = plan.gpus[0].group;
-        plan.host_bytes -= (std::exchange(plan.host_slots, enough) - enough) * workload.shape.height() *
-                           plan.width * size_of(workload.shape.type);
+        plan.host_bytes -=
+            (std::exchange(plan.host_slots, enough) - enough) * workload.shape.tile_bytes(plan.width);
     }
     return plan;
 }

@@ -18,6 +18,8 @@ struct Candidate {
 
 std::optional<Plan> fit(const Workload& workload, const Machine& machine, const Candidate& candidate);
 
+/// Then the tiles that are written are too few to give each core its own.
+bool writes_few_columns(const Workload& workload, const Machine& machine);
 Sorting sorting_for(const Workload& workload, const Plan& plan);
 
 } // namespace tileinv

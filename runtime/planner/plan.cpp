@@ -43,7 +43,10 @@ std::vector<Index> widths_for(const Shape& shape, const Choices& choices,
 std::optional<Plan> plan_for_cpus(const Workload& workload, const Machine& machine, const Choices& choices) {
     const Shape& shape = workload.shape;
     const bool one_tile = choices.width.value_or(shape.widest()) >= shape.widest();
-    const double start_up_flops = machine.started ? 3e8 * std::min(machine.cpus, 2) : 4e9 * machine.cpus;
+    // Where all cores share each task, workers would only add that the job can be stopped midway.
+    const bool shared = writes_few_columns(workload, machine);
+    const double start_up_flops =
+        machine.started && !shared ? 3e8 * std::min(machine.cpus, 2) : 4e9 * machine.cpus;
     if (one_tile && machine.ranks == 1 && !workload.checkpoint && workload.flops < start_up_flops) {
         auto plan = fit(workload, machine, {.width = shape.widest(), .is_inline = true});
         if (plan && !plan->stores) {
@@ -56,7 +59,8 @@ std::optional<Plan> plan_for_cpus(const Workload& workload, const Machine& machi
         best = plan && !(best && best->resident && !plan->resident) ? plan : best;
         const bool busy = plan && std::ssize(plan->owners) >= 3 * machine.cpus + 10 &&
                           (plan->resident || plan->host_slots >= 2 * machine.cpus + 10);
-        if (busy || (plan && width <= 96 && (plan->resident || plan->host_slots >= 12))) {
+        if (busy || (plan && shared && (plan->resident || plan->host_slots >= 6)) ||
+            (plan && width <= 96 && (plan->resident || plan->host_slots >= 12))) {
             break;
         }
     }

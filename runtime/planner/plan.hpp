@@ -1,8 +1,9 @@
 // The plan is a pure function of the job and the machine, so it can be tested for machines that are not here.
 #pragma once
 
-#include "runtime/sweep.hpp"
+#include "runtime/planner/profile.hpp"
 #include "runtime/task.hpp"
+#include "runtime/workload.hpp"
 
 #include <optional>
 
@@ -16,24 +17,7 @@ struct Machine {
     std::vector<Gpu> gpus;
     int ranks = 1;
     bool started = false; ///< whether the workers are already running
-    // These are assumed, in bytes a second: a local NVMe disk and a 200 Gb/s network.
-    double disk_read = 2.2e9;
-    double disk_write = 1.4e9;
-    double network = 20e9;
-};
-
-struct Workload {
-    Shape shape;
-    double flops = 0;  ///< real ones
-    Index scanned = 0; ///< entries that are read outside the sweeps
-    std::function<Sweeps(const Tiling&)> sweeps;
-    bool in_place = false;   ///< the caller's arrays hold all the tiles
-    bool settled = false;    ///< the tiles already have fixed places in host memory
-    bool streams = false;    ///< tiles are loaded as they are needed, even if all would fit
-    bool checkpoint = false; ///< sweeps are kept in the scratch store, even if they would fit
-    bool files = false;      ///< the operands and the result are on disk
-    bool ram_files = false;  ///< or in a RAM file system
-    Index reader_bytes = 0;  ///< that each reading thread needs
+    Profile profile = {};
 };
 
 /// What the user, or an earlier plan, has fixed.
@@ -57,8 +41,11 @@ struct Plan {
     int ranks = 1;
     int cpus = 1;
     bool is_inline = false; ///< one small job on the calling thread, without StarPU
-    /// The device that writes each of a rank's tiles. Tile j belongs to rank j % ranks.
+    /// Whether all cores work on each task together, and not each on its own.
+    bool cores_share_tasks = false;
+    /// The device that writes each of a rank's tiles. Ranks take tiles in turn.
     std::vector<int> owners;
+    Span partners; ///< a product's tiles of B, which go with their tiles of C instead
 
     bool resident = true; ///< every tile has a fixed place in host memory
     Sorting sorting = Sorting::none;
@@ -89,10 +76,13 @@ struct Plan {
     /// If not 0, the scan may run on this many beside the first tasks, instead of before them.
     int late_scan_threads = 0;
 
-    int rank_of(Index tile) const { return static_cast<int>(tile % ranks); }
+    int rank_of(Index tile) const {
+        return static_cast<int>((tile - (partners.contains(tile) ? partners.size() : 0)) % ranks);
+    }
+    /// From `tile` on, within its operand.
+    Index first_tile_of(int rank, Index tile) const { return tile + (rank + ranks - rank_of(tile)) % ranks; }
     int owner_of(Index tile) const { return owners[tile / ranks]; }
-    /// Without GPUs each core runs its own tasks. Beside them tiles are wide, so all cores share each task.
-    int cpu_workers() const { return gpus.empty() && !is_inline ? cpus : 1; }
+    int cpu_workers() const { return cores_share_tasks ? 1 : cpus; }
     /// That takes cores, which GPUs leave idle, and only GPUs outrun writes that take turns.
     bool maps_ram_output() const { return !gpus.empty() && resident && ranks == 1; }
     int blas_threads() const { return cpus / cpu_workers(); }

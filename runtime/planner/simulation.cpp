@@ -7,37 +7,18 @@ namespace tileinv {
 
 namespace {
 
-// Fitted to traces of an H100 beside 16 Xeon cores. Rates are in bytes a second.
-constexpr double host_bytes_a_core = 3.8e9;
-constexpr double pinning = 38e9;
-constexpr double unpinning = 58e9;
-constexpr double ram_file_writes = 3.3e9; ///< writes to one file take turns
-constexpr double ram_file_reads = 17e9;
-constexpr double populating = 4.7e9; ///< a RAM file's pages, beside the sweeps
-constexpr double unmapping = 30e9;
-constexpr double pinned_link_share = 0.92; ///< of a short copy's rate
-constexpr double staged_link_share = 0.72;
-/// A download is this much slower than an upload, and holds uploads up for the time that it loses.
-constexpr double download_slowdown = 1.4;
-constexpr double staged_bytes_a_thread = 5e9;
-constexpr double first_task_seconds = 0.12; ///< to load cuBLAS's and cuSOLVER's kernels
-constexpr double gpu_task_seconds = 60e-6;
-constexpr double gpu_seconds_a_pivot = 4e-6;
-constexpr double gpu_seconds_a_pivot_row = 5e-11;
-constexpr double int8_slowdown = 1.06; ///< on long runs, at the power limit
-constexpr double leaf_slowdown = 1.8;  ///< of cuBLAS's triangular routines, against its gemm
-constexpr double cpu_task_seconds = 10e-6;
-constexpr double beside_copies = 1.1;        ///< how much slower a pass is while tiles are copied
-constexpr double beside_checks = 2.2;        ///< likewise for mirroring, while tiles are also checked
-constexpr double host_pass_seconds = 500e-6; ///< to wake all cores, and wait for the last
+using Medium = Workload::Medium;
 
-double host_rate(const Machine& machine) { return host_bytes_a_core * std::min(machine.cpus, 64); }
+double host_rate(const Machine& machine) {
+    return machine.profile.host_bytes_a_core * std::min(machine.cpus, 64);
+}
 /// Each core takes some rows of a column at a time, so short columns are slower.
 double pass_rate(const Machine& machine, const Shape& shape) {
     const auto rows = static_cast<double>(shape.height());
-    return 1.15 * host_rate(machine) * rows / (rows + 12000);
+    return machine.profile.pass_share * host_rate(machine) * rows /
+           (rows + machine.profile.short_column_rows);
 }
-double first_touch(const Machine& machine) { return 0.65 * host_rate(machine); }
+double first_touch(const Machine& machine) { return machine.profile.first_touch_share * host_rate(machine); }
 
 /// A pass over memory beside other work, of which `pinning_seconds` slow the pass down.
 double side_by_side(double pass, double other, double pinning_seconds) {
@@ -49,20 +30,21 @@ struct Pace {
     double product;
     double triangle = 0;
 
-    Pace(const StreamSetup& setup, Index rows) : product(of(setup, {rows, setup.width, setup.width})) {
+    Pace(const Profile& profile, const StreamSetup& setup, Index rows)
+        : product(of(profile, setup, {rows, setup.width, setup.width})) {
         // Each halving of a triangle does half of what is left as products.
         double share = 1;
         for (Index depth = setup.width; depth > leaf_width; share /= 2) {
             depth = round_up(depth / 2, plane_vector_unit);
-            triangle += share / 2 * of(setup, {std::min(rows, 2 * setup.width), depth, depth});
+            triangle += share / 2 * of(profile, setup, {std::min(rows, 2 * setup.width), depth, depth});
         }
-        triangle += share * leaf_slowdown * setup.rates.native_seconds(1, 1, 1, setup.type) / 2;
+        triangle += share * profile.leaf_slowdown * setup.rates.native_seconds(1, 1, 1, setup.type) / 2;
     }
 
-    static double of(const StreamSetup& setup, ProductShape shape) {
+    static double of(const Profile& profile, const StreamSetup& setup, ProductShape shape) {
         const auto [m, n, k] = shape;
         return std::min(setup.rates.native_seconds(m, n, k + 60, setup.type),
-                        int8_slowdown * int8_seconds(setup, shape)) /
+                        profile.int8_slowdown * int8_seconds(setup, shape)) /
                product_flops(m, n, k);
     }
 };
@@ -70,12 +52,13 @@ struct Pace {
 class Clock final : public Executor {
 public:
     Clock(const Workload& workload, const Machine& machine, const Plan& plan)
-        : workload_(workload), machine_(machine), plan_(plan),
+        : workload_(workload), machine_(machine), profile_(machine.profile), plan_(plan),
           lanes_(plan.ranks * (plan.gpus.size() + 1) * lane_count) {
         // A panel's rows above and below its diagonal are separate products.
-        const Index rows = ceil_div(workload.shape.band_rows(plan.width), workload.shape.product ? 1 : 2);
+        const Index rows =
+            ceil_div(workload.shape.band_rows(plan.width), workload.shape.is_product() ? 1 : 2);
         for (const Plan::Device& gpu : plan.gpus) {
-            paces_.emplace_back(gpu.setup, rows);
+            paces_.emplace_back(profile_, gpu.setup, rows);
         }
     }
 
@@ -90,7 +73,7 @@ public:
         }
         lane = start + seconds_for(task);
         if (task.lane == Lane::download) {
-            lane_of(task, Lane::upload) += (lane - start) * (1 - 1 / download_slowdown);
+            lane_of(task, Lane::upload) += (lane - start) * (1 - 1 / profile_.download_slowdown);
         } else if (task.lane == Lane::write && is_on_disk(task)) {
             lane_of(task, Lane::read) += lane - start; // one disk does both
         }
@@ -116,7 +99,7 @@ private:
                       static_cast<std::size_t>(lane)];
     }
 
-    bool is_on_disk(const Task& task) const { return task.scratch || workload_.files; }
+    bool is_on_disk(const Task& task) const { return task.scratch || workload_.medium == Medium::disk; }
 
     double seconds_for(const Task& task) const {
         const auto bytes = static_cast<double>(task.bytes);
@@ -124,16 +107,18 @@ private:
         switch (task.lane) {
         case Lane::compute:
             return task.device == host ? cpu_seconds(task.work) : gpu_seconds(task.work, task.device);
-        case Lane::upload: return gpu_task_seconds + bytes / link_rate(task.device);
-        case Lane::download: return gpu_task_seconds + download_slowdown * bytes / link_rate(task.device);
+        case Lane::upload: return profile_.gpu_task_seconds + bytes / link_rate(task.device);
+        case Lane::download:
+            return profile_.gpu_task_seconds + profile_.download_slowdown * bytes / link_rate(task.device);
         case Lane::read:
-            return bytes / (on_disk               ? machine_.disk_read
-                            : workload_.ram_files ? ram_file_reads
-                                                  : first_touch(machine_));
-        case Lane::write: return on_disk ? bytes / machine_.disk_write : bytes * memory_write_seconds();
+            return bytes / (on_disk                                ? profile_.disk_read
+                            : workload_.medium == Medium::ram_file ? profile_.ram_file_reads
+                                                                   : first_touch(machine_));
+        case Lane::write: return on_disk ? bytes / profile_.disk_write : bytes * memory_write_seconds();
         case Lane::check:
-            return host_pass_seconds + beside_copies * bytes / pass_rate(machine_, workload_.shape);
-        case Lane::send: return bytes / machine_.network;
+            return profile_.host_pass_seconds +
+                   profile_.beside_copies * bytes / pass_rate(machine_, workload_.shape);
+        case Lane::send: return bytes / profile_.network;
         default: return 0; // a receive ends with its send
         }
     }
@@ -142,16 +127,16 @@ private:
         const double link = machine_.gpus[device].link_bytes;
         const double of_host = host_rate(machine_) / static_cast<double>(plan_.gpus.size());
         return plan_.staging_threads == 0
-                   ? pinned_link_share * link
-                   : std::min(
-                         {staged_link_share * link, staged_bytes_a_thread * plan_.staging_threads, of_host});
+                   ? profile_.pinned_link_share * link
+                   : std::min({profile_.staged_link_share * link,
+                               profile_.staged_bytes_a_thread * plan_.staging_threads, of_host});
     }
 
     /// For a byte of the result. Sorting columns early moves most of them twice.
     double memory_write_seconds() const {
-        const double moves = !workload_.in_place ? 1 : plan_.sorting == Sorting::early ? 2 : 0;
-        return workload_.ram_files && !plan_.maps_ram_output() ? 1 / ram_file_writes
-                                                               : moves / host_rate(machine_);
+        const double moves = !workload_.is_all_in_place() ? 1 : plan_.sorting == Sorting::early ? 2 : 0;
+        return workload_.medium == Medium::ram_file && !plan_.maps_ram_output() ? 1 / profile_.ram_file_writes
+                                                                                : moves / host_rate(machine_);
     }
 
     /// All cores count as one worker.
@@ -159,19 +144,20 @@ private:
         const Scalar type = workload_.shape.type;
         const double efficiency =
             static_cast<double>(plan_.width + 1) / static_cast<double>(plan_.width + 33);
-        return cpu_task_seconds +
+        return profile_.cpu_task_seconds +
                work.flops * flop_weight(type) / (efficiency * machine_.cpu_flops * machine_.cpus) +
-               (plan_.gpus.empty() ? 1 : beside_checks) * static_cast<double>(work.entries * size_of(type)) /
-                   host_rate(machine_);
+               (plan_.gpus.empty() ? 1 : profile_.beside_checks) *
+                   static_cast<double>(work.entries * size_of(type)) / host_rate(machine_);
     }
 
     double gpu_seconds(const Work& work, int device) const {
         const StreamSetup& setup = plan_.gpus[device].setup;
-        const double overhead = gpu_task_seconds + static_cast<double>(work.entries * size_of(setup.type)) /
-                                                       setup.rates.memory_bytes;
-        const double pivoting =
-            static_cast<double>(work.pivots) *
-            (gpu_seconds_a_pivot + gpu_seconds_a_pivot_row * static_cast<double>(setup.height));
+        const double overhead =
+            profile_.gpu_task_seconds +
+            static_cast<double>(work.entries * size_of(setup.type)) / setup.rates.memory_bytes;
+        const double pivoting = static_cast<double>(work.pivots) *
+                                (profile_.gpu_seconds_a_pivot +
+                                 profile_.gpu_seconds_a_pivot_row * static_cast<double>(setup.height));
         // A second stream hides some of what is not a product.
         return (work.flops - work.triangular) * paces_[device].product +
                work.triangular * paces_[device].triangle +
@@ -185,6 +171,7 @@ private:
 
     const Workload& workload_;
     const Machine& machine_;
+    const Profile& profile_;
     const Plan& plan_;
     std::vector<Pace> paces_;
     std::vector<double> lanes_;
@@ -199,33 +186,52 @@ private:
 Simulation simulate(const Workload& workload, const Machine& machine, const Plan& plan, Checkpoint from) {
     const Tiling tiling(workload.shape, plan.width);
     Clock clock(workload, machine, plan);
-    const bool loaded = workload.in_place || workload.files || workload.ram_files;
+    const Profile& profile = machine.profile;
+    // The scan leaves what it has read from a file in place. Kept factors have no scan.
+    const auto loaded = [&](int operand) {
+        return workload.is_in_place(operand) ||
+               (workload.medium != Medium::memory &&
+                (operand > 0 || workload.shape.kind != Shape::Kind::substituting));
+    };
     const bool scans_late = plan.late_scan_threads > 0;
     submit_sweeps(workload.sweeps(tiling), from,
-                  {plan, tiling, clock, nullptr, [&](int) { return loaded; }, scans_late});
+                  {plan, tiling, clock, nullptr, loaded, scans_late, workload.result});
 
     const Shape& shape = workload.shape;
     const auto bytes =
-        static_cast<double>(shape.height() * shape.columns() * size_of(shape.type)) / plan.ranks;
-    const double scan = static_cast<double>((scans_late ? 0 : workload.scanned) * size_of(shape.type)) /
-                        plan.ranks *
-                        (0.8 / pass_rate(machine, shape) + (workload.files       ? 1 / machine.disk_read
-                                                            : workload.ram_files ? 1 / ram_file_reads
-                                                                                 : 0));
-    const double start = plan.gpus.empty() || machine.started ? 0 : gpu_start_seconds;
-    const double opening = plan.gpus.empty() ? 0 : machine.started ? 0.004 : first_task_seconds;
+        static_cast<double>(workload.result ? shape.operands[*workload.result].entries() * size_of(shape.type)
+                                            : 0) /
+        plan.ranks;
+    const double scan =
+        static_cast<double>((scans_late ? 0 : workload.scanned) * size_of(shape.type)) / plan.ranks *
+        (0.8 / pass_rate(machine, shape) + (workload.medium == Medium::disk       ? 1 / profile.disk_read
+                                            : workload.medium == Medium::ram_file ? 1 / profile.ram_file_reads
+                                                                                  : 0));
+    const double start = plan.gpus.empty() || machine.started ? 0 : profile.gpu_start_seconds;
+    const double opening = plan.gpus.empty() ? 0
+                           : machine.started ? profile.gpu_reopen_seconds
+                                             : profile.first_task_seconds;
     const double pinned = plan.gpus.empty() ? 0 : static_cast<double>(pinned_bytes(workload, plan));
-    const double pin = pinned / pinning + (workload.in_place ? 0 : pinned / first_touch(machine));
+    const double pin =
+        pinned / profile.pinning +
+        (pinned > 0 ? pinned - static_cast<double>(workload.bytes_in(Workload::Home::in_place)) : 0) /
+            first_touch(machine);
     const double ready = plan.resident && !plan.stores ? side_by_side(scan, pin + start, pin)
                                                        : start + side_by_side(scan, pin, pin);
     const double sorting = plan.sorting == Sorting::afterwards ? bytes / host_rate(machine) : 0;
-    const double unmap = workload.ram_files && plan.maps_ram_output() ? bytes / unmapping : 0;
+    const double unmap =
+        workload.medium == Medium::ram_file && plan.maps_ram_output() ? bytes / profile.unmapping : 0;
     const double tail = clock.seconds() - clock.gpu_seconds() + sorting + unmap;
-    const double unpin = pinned / unpinning;
-    const double mapped = unmap > 0 ? bytes / populating + bytes / host_rate(machine) + unmap : 0;
+    const double unpin = pinned / profile.unpinning;
+    const double mapped = unmap > 0 ? bytes / profile.populating + bytes / host_rate(machine) + unmap : 0;
     const double running = std::max(clock.gpu_seconds() + side_by_side(tail, unpin, unpin), mapped);
-    return {ready + opening + running, clock.compute_seconds(), running - clock.compute_seconds(),
-            clock.finish()};
+    const double afterwards = static_cast<double>(workload.written_afterwards * size_of(shape.type)) /
+                              plan.ranks /
+                              (workload.medium == Medium::disk       ? profile.disk_write
+                               : workload.medium == Medium::ram_file ? profile.ram_file_writes
+                                                                     : host_rate(machine));
+    return {ready + opening + running + afterwards, clock.compute_seconds(),
+            running - clock.compute_seconds(), clock.finish()};
 }
 
 } // namespace tileinv

@@ -14,7 +14,4 @@ struct Simulation {
 /// Walks the real schedule with a clock in place of the workers.
 Simulation simulate(const Workload& workload, const Machine& machine, const Plan& plan, Checkpoint from = {});
 
-/// Starting the CUDA driver, a context, the libraries and StarPU.
-constexpr double gpu_start_seconds = 0.4;
-
 } // namespace tileinv

@@ -56,13 +56,6 @@ Index host_budget(const Request& request) {
            request.ranks.sharers(node_key()).count;
 }
 
-/// As measured on an H100 80GB on PCIe 5.
-Gpu reference_gpu(const Options& options) {
-    return {.memory = bytes_or(options.gpu_memory, Index{77} << 30),
-            .rates = {.flops = 52e12, .int8_ops = 1500e12, .memory_bytes = 2.7e12, .fused_int8 = true},
-            .link_bytes = 54e9};
-}
-
 /// Ranks that see the same cards take turns through them, and share one if there are too few.
 void survey_gpus(PlannedMachine& planned, const Workload& workload, const Request& request,
                  const Engine& engine) {
@@ -82,7 +75,9 @@ void survey_gpus(PlannedMachine& planned, const Workload& workload, const Reques
     }
     const Index available = ranks.reduced(Reduction::min, std::ssize(planned.gpus));
     if (request.imagined_ranks > 0 && options.gpus > available) {
-        planned.machine.gpus.assign(*options.gpus, reference_gpu(options));
+        Gpu assumed = planned.machine.profile.gpu;
+        assumed.memory = bytes_or(options.gpu_memory, assumed.memory);
+        planned.machine.gpus.assign(*options.gpus, assumed);
         planned.warning = "the GPUs asked for are not here: this assumes H100s";
         return;
     }
@@ -139,7 +134,8 @@ Choices choices_of(const Options& options) { return {options.tile_width, options
 
 bool is_tiny(const Workload& workload, const Request& request) {
     const Options& options = request.options;
-    return workload.flops < 3e8 && workload.shape.height() * workload.shape.columns() < Index{1} << 20 &&
+    return workload.flops < 3e8 &&
+           workload.bytes_in(Workload::Home::own) < size_of(workload.shape.type) << 20 &&
            options.gpus.value_or(0) == 0 && !options.cpus && request.ranks.count == 1 &&
            request.imagined_ranks == 0 && !options.tile_width && !options.host_memory && !workload.checkpoint;
 }
@@ -168,9 +164,17 @@ PlannedMachine place(const Workload& workload, const Request& request, Engine* e
     const bool gpus_started = ranks.count == 1 && engine->drives_gpus();
     const Index busy_cores =
         std::min(Index{cpu.machine.cpus} * cpu.machine.ranks, 1 + workload.shape.widest() / columns_a_core);
+    const Profile& profile = cpu.machine.profile;
     const double cpu_seconds =
-        workload.flops / (0.6 * cpu.machine.cpu_flops * static_cast<double>(busy_cores));
-    if (options.gpus ? *options.gpus == 0 : cpu_seconds <= (gpus_started ? 0.005 : gpu_start_seconds)) {
+        workload.flops / (profile.cpu_job_share * cpu.machine.cpu_flops * static_cast<double>(busy_cores));
+    // Factors that are only read would cross the link for few flops each.
+    const double link_seconds = workload.shape.kind == Shape::Kind::substituting
+                                    ? static_cast<double>(workload.shape.bytes()) /
+                                          (profile.staged_link_share * profile.gpu.link_bytes)
+                                    : 0;
+    const double least_gpu_seconds =
+        link_seconds + (gpus_started ? profile.gpu_reopen_seconds : profile.gpu_start_seconds);
+    if (options.gpus ? *options.gpus == 0 : cpu_seconds <= least_gpu_seconds) {
         cpu.plan = make_plan(workload, cpu.machine, choices);
         return cpu;
     }
@@ -183,7 +187,7 @@ PlannedMachine place(const Workload& workload, const Request& request, Engine* e
         return place_on_gpus_if_possible(cpu, workload, request, *engine);
     }
     Workload settled = workload;
-    settled.settled = true;
+    settled.holding = Workload::Holding::settled;
     return {.machine = cpu.machine, .plan = *first, .complete = [=] {
                 return place_on_gpus_if_possible(cpu, settled, request, *engine);
             }};

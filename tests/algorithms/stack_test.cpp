@@ -69,5 +69,52 @@ TEST_P(Stack, NamesSingularMembersAndLeavesThemAndTheGaps) {
     EXPECT_EQ(stack, before);
 }
 
+TEST(SolveStack, IsBackwardStableInAllTypesAndLayouts) {
+    constexpr Index count = 9;
+    for (const Scalar type : all_types) {
+        for (const auto& [n, k] : {std::pair<Index, Index>{1, 2}, {6, 1}, {40, 7}, {70, 300}}) {
+            const Dense one = is_single(type) ? definite(n, type) : kernel(n, 1e-9).as(type);
+            const auto member = [&, n = n](Index m) {
+                return Dense(n, n, type, [&](Index i, Index j) { return one((i + m) % n, j); });
+            };
+            const Dense x = uniform(n, k, type);
+            // Row-major members of A, and column-major ones of B.
+            const Dense a(n, n * count, type,
+                          [&, n = n](Index i, Index j) { return one((j % n + j / n) % n, i); });
+            const Dense b(n, k * count, type);
+            for (Index m = 0; m < count; ++m) {
+                copy(product(member(m), x).block(), b.block().columns_in({m * k, (m + 1) * k}));
+            }
+            const Dense solved =
+                b; // NOLINT(performance-unnecessary-copy-initialization): it is written through its view
+            MatrixView first_a = a.view(Layout::row_major);
+            MatrixView first_b = solved.view();
+            first_a.rows = n;
+            first_b.columns = k;
+            solve_batch(first_a, count, n * n, first_b, n * k, on_cpu(type));
+            for (Index m = 0; m < count; ++m) {
+                const auto own = [&, n = n, k = k](const Dense& all) {
+                    return Dense(n, k, type, [&](Index i, Index j) { return all(i, m * k + j); });
+                };
+                EXPECT_LT(solution_ratio(member(m), own(b), own(solved)), 30)
+                    << n << " x " << k << ", " << name(type);
+            }
+        }
+    }
+}
+
+TEST(SolveStack, LeavesWhatFailsUnchanged) {
+    const std::array<double, 8> a{2, 0, 0, 4, 1, 1, 1, 1};
+    std::array<double, 4> b{2, 2, 3, NAN};
+    const auto solve_both = [&] {
+        solve_batch({a.data(), 2, 2, Layout::row_major}, 2, 4, {b.data(), 2, 1, 1, Layout::row_major}, 2);
+    };
+    EXPECT_THAT(message_of<InputError>(solve_both), ::testing::HasSubstr("member 1 of B holds NaN"));
+    EXPECT_EQ(b[0], 2);
+    b[3] = 3;
+    EXPECT_THAT(message_of<SingularError>(solve_both), ::testing::HasSubstr("1 of the 2 members"));
+    EXPECT_THAT(b, ::testing::ElementsAre(1, 0.5, 3, 3));
+}
+
 } // namespace
 } // namespace tileinv::testing

@@ -10,6 +10,7 @@ import numpy as np
 
 PROGRAM = os.environ["TILEINV"]
 FAULTS = os.environ["TILEINV_FAULTS"]
+MPIEXEC = os.environ.get("TILEINV_MPIEXEC", "")
 # Importing hdf5plugin or netCDF4 may point this at plugins that are built for another HDF5.
 ENVIRONMENT = dict(os.environ)
 
@@ -24,6 +25,17 @@ def run(*arguments, env=None, launcher=(), **options):
         check=False,
         **options,
     )
+
+
+def on(ranks, last_rank=""):
+    """`last_rank` holds variables for that rank alone."""
+    script = f'[ "$OMPI_COMM_WORLD_RANK" != {ranks - 1} ] || export _=_ {last_rank}; exec "$@"'
+    options = "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)
+    return {"launcher": (MPIEXEC, *options, "sh", "-c", script, "sh")}
+
+
+def with_fault(fault, *arguments):
+    return run(*arguments, env={"LD_PRELOAD": FAULTS, "FAULT": fault, "FAULT_COUNTS": "counts"})
 
 
 def succeed(*arguments, **options):

@@ -2,17 +2,22 @@ import os
 
 import numpy as np
 import pytest
-from command import FAULTS, assert_inverse, definite, inverts, load, refuse, run, save, succeed, uniform
+from command import (
+    FAULTS,
+    MPIEXEC,
+    assert_inverse,
+    definite,
+    inverts,
+    load,
+    on,
+    refuse,
+    run,
+    save,
+    succeed,
+    uniform,
+)
 
-MPIEXEC = os.environ.get("TILEINV_MPIEXEC", "")
 pytestmark = pytest.mark.skipif(not MPIEXEC, reason="built without MPI")
-
-
-def on(ranks, last_rank=""):
-    """`last_rank` holds variables for that rank alone."""
-    script = f'[ "$OMPI_COMM_WORLD_RANK" != {ranks - 1} ] || export _=_ {last_rank}; exec "$@"'
-    options = "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)
-    return {"launcher": (MPIEXEC, *options, "sh", "-c", script, "sh")}
 
 
 @pytest.mark.parametrize(

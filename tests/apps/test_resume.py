@@ -7,17 +7,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from command import FAULTS, assert_inverse, definite, load, refuse, run, save, succeed, uniform
+from command import assert_inverse, definite, load, refuse, save, succeed, uniform, with_fault
 
 N = 120
 STORE, PARTIAL = "x.h5.tileinv-scratch", "x.h5.tileinv-partial"
 INVERT = "invert", "a.h5", "x.h5", "--gpus", 0
 SPILL = *INVERT, "--host-memory", "130K", "--cpus", 2, "--tile-width", 10
 CHECKPOINT = *INVERT, "--checkpoint", "--tile-width", 10
-
-
-def with_fault(fault, *arguments):
-    return run(*arguments, env={"LD_PRELOAD": FAULTS, "FAULT": fault, "FAULT_COUNTS": "counts"})
 
 
 def finish(a, *arguments):

@@ -3,6 +3,7 @@
 #include "codelets/cpu/cpu_blas.hpp"
 #include "codelets/cuda/staged_copy.hpp"
 #include "codelets/lu.hpp"
+#include "codelets/substitution.hpp"
 #include "support/cuda_fixture.hpp"
 
 namespace tileinv::testing {
@@ -43,7 +44,11 @@ TEST_F(Cuda, LuCodeletsMatchTheCpu) {
         expect_twins(lu::times_inverse_of_lower(n, own), other, panel);
         const Dense plain = expect_twins(lu::factor(n, own, pivots), other, tile);
         expect_twins(lu::eliminate(n, own, 53, pivots), plain, other);
-        expect_twins(lu::back_substitute(own, 53), plain, other);
+        for (const TriangularFactor factor : {TriangularFactor{Part::upper},
+                                              {Part::upper, Op::adjoint},
+                                              {Part::strictly_lower, Op::adjoint}}) {
+            expect_twins(substitute(factor, n, own, 53), plain, other);
+        }
     }
 }
 
@@ -54,16 +59,15 @@ TEST_F(Cuda, CholeskyCodeletsMatchTheCpu) {
         const Span second{90, type == Scalar::float64 ? 1201 : 161};
         const Dense a = definite(n, type);
         Pivots pivots(n);
-        const Dense earlier = expect_twins(cholesky::factor(n, first, pivots), a, columns_of(a, first));
-        const Dense updated =
-            expect_twins(cholesky::eliminate(n, first, second), earlier, columns_of(a, second));
-        const Dense later = expect_twins(cholesky::factor(n, second, pivots), a, updated);
-        const Dense inverted = expect_twins(cholesky::invert(n, second), a, later);
-        expect_twins(cholesky::apply_inverse(n, second, first), inverted, earlier);
-        expect_twins(cholesky::apply_adjoint(n, second, first), inverted, earlier);
-        expect_twins(cholesky::square(n, second), a, inverted);
-        expect_twins(cholesky::forward_substitute(n, second, 90), later, earlier);
-        expect_twins(cholesky::back_substitute(n, second, 90), later, earlier);
+        const Dense earlier = expect_twins(chol::factor(n, first, pivots), a, columns_of(a, first));
+        const Dense updated = expect_twins(chol::eliminate(n, first, second), earlier, columns_of(a, second));
+        const Dense later = expect_twins(chol::factor(n, second, pivots), a, updated);
+        const Dense inverted = expect_twins(chol::invert(n, second), a, later);
+        expect_twins(chol::apply_inverse(n, second, first), inverted, earlier);
+        expect_twins(chol::apply_adjoint(n, second, first), inverted, earlier);
+        expect_twins(chol::square(n, second), a, inverted);
+        expect_twins(substitute({Part::lower}, n, second, 90), later, earlier);
+        expect_twins(substitute({Part::lower, Op::adjoint}, n, second, 90), later, earlier);
     }
 }
 

@@ -12,7 +12,7 @@ contains
 end module
 
 program api_test
-    use, intrinsic :: iso_c_binding, only: c_loc, c_funloc
+    use, intrinsic :: iso_c_binding, only: c_loc, c_funloc, c_int64_t
     use, intrinsic :: iso_fortran_env, only: real32, real64
     use tileinv
     implicit none
@@ -29,6 +29,8 @@ program api_test
     call sections()
     call options_and_report()
     call complex_shift_out_of_place()
+    call kept_factors()
+    call parts_and_stacks()
     call cancelling()
     call failures()
 
@@ -157,6 +159,51 @@ contains
                     small(abs(a(1, 1) - 1)) .and. report%error > 0 .and. report%error < 1d-14)
         call tileinv_invert_into(a, found, info, tileinv_options(shift_vector=c_loc(diagonal), complex_shift_vector=1))
         call expect("complex shifts", TILEINV_OK, small(abs(found(1, 1)*(2, 2) - 1)))
+    end subroutine
+
+    subroutine kept_factors()
+        type(tileinv_factors) :: factors
+        type(tileinv_report) :: report
+        real(real64) :: b(3, 2), found(3, 3)
+        integer :: unit
+
+        call tileinv_factor(matrix, factors, info)
+        call tileinv_save(factors, "fortran-factors.h5", info, tileinv_options(overwrite=1))
+        call tileinv_load("fortran-factors.h5", factors, info, report=report)
+        call expect("load", TILEINV_OK, small(report%log_abs_determinant))
+        open (newunit=unit, file="fortran-factors.h5")
+        close (unit, status="delete")
+        b = matmul(matrix, x)
+        call tileinv_solve(factors, b, info)
+        call expect("solve with factors", TILEINV_OK, all(small(b - x)))
+        call tileinv_invert_into(factors, found, info)
+        call expect("invert factors", TILEINV_OK, all(small(found - inverse)))
+        call tileinv_solve(factors, b(:2, 1), info)
+        call expect_error(TILEINV_BAD_INPUT, "a(2)")
+        call tileinv_free(factors)
+        call tileinv_solve(factors, b, info)
+        call expect_error(TILEINV_BAD_INPUT, "no factors")
+    end subroutine
+
+    subroutine parts_and_stacks()
+        integer(c_int64_t), target :: rows(2) = [2, 0]
+        type(tileinv_report) :: report
+        real(real64) :: diagonal(3), some(2, 3), l(3, 3), b(3, 2)
+
+        call tileinv_invert_into(matrix, diagonal, info, tileinv_options(diagonal=1))
+        call expect("diagonal", TILEINV_OK, all(small(diagonal - [-24, -15, 1])))
+        call tileinv_invert_into(matrix, some, info, tileinv_options(only_rows=c_loc(rows), only_rows_count=2))
+        call expect("rows", TILEINV_OK, all(small(some - inverse([3, 1], :))))
+        call tileinv_invert_into(matrix, some, info, tileinv_options(diagonal=1))
+        call expect_error(TILEINV_BAD_INPUT, "b(2, 3)")
+        call tileinv_logdet(matrix, info, tileinv_options(scale=2), report)
+        call expect("logdet", TILEINV_OK, small(exp(report%log_abs_determinant) - 8))
+        call tileinv_cholesky(matmul(matrix, transpose(matrix)), l, info)
+        call expect("cholesky", TILEINV_OK, all(small(matmul(l, transpose(l)) - matmul(matrix, transpose(matrix)))) &
+                    .and. small(l(1, 2)))
+        b = matmul(matrix, x)
+        call tileinv_solve(spread(matrix, 3, 2), b, info)
+        call expect("a stack of systems", TILEINV_OK, all(small(b - x)))
     end subroutine
 
     subroutine cancelling()

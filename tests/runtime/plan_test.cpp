@@ -1,4 +1,4 @@
-#include "algorithms/sweeps.hpp"
+#include "algorithms/workloads.hpp"
 #include "runtime/eta.hpp"
 #include "runtime/host_limits.hpp"
 #include "runtime/schedule.hpp"
@@ -21,8 +21,14 @@ Machine h100(Index gpu_memory, Index host_memory, int gpus = 1) {
 
 class Planning : public ::testing::Test {
 protected:
-    Workload general(Index n) { return inversion(n, Scalar::float64, Structure::general, factors, 1); }
-    Factors factors{0};
+    Workload inverting(Index n, Scalar type, Structure structure) {
+        return inversion(n, type, {Method::of(structure), &pivots}, scaling, places, 1);
+    }
+    Workload general(Index n) { return inverting(n, Scalar::float64, Structure::general); }
+
+    Pivots pivots;
+    Scaling scaling;
+    ColumnPlaces places{pivots};
 };
 
 // Simulating walks the real schedule, which throws if it ever needs more slots than the plan has.
@@ -37,16 +43,20 @@ TEST_F(Planning, EveryPlanFitsItsBudgetsAndCanBeScheduled) {
         const Index n = between(1, 300'000);
         const Scalar type = all_types.at(random() % 4);
         const Structure structure = random() % 2 == 0 ? Structure::general : Structure::positive_definite;
+        const RightSides b{.columns = between(1, 2.0 * static_cast<double>(n))};
+        const Start start{Method::of(structure), trial % 16 < 8 ? &pivots : nullptr};
+        const bool in_place = trial % 8 == 1;
         Workload workload =
-            trial % 4 == 0   ? solution(n, between(1, 2.0 * static_cast<double>(n)), type, structure, factors)
-            : trial % 4 == 1 ? multiplication(between(1, 1e5), n, between(1, 2.0 * static_cast<double>(n)),
-                                              type, trial % 8 == 1)
-                             : inversion(n, type, structure, factors, 1);
-        workload.checkpoint = random() % 4 == 0 && !workload.in_place;
-        const auto bytes =
-            static_cast<double>(workload.shape.height() * workload.shape.columns() * size_of(type));
+            trial % 4 == 0   ? solution(n, type, start, scaling, b)
+            : trial % 4 == 1 ? multiplication(between(1, 1e5), n, b.columns, type, in_place)
+            : trial % 8 == 2
+                ? lower_inversion(n, type, {Method::of(Structure::positive_definite), start.pivots}, scaling)
+                : inverting(n, type, structure);
+        workload.homes.assign(in_place ? 3 : 0, Workload::Home::in_place);
+        workload.checkpoint = random() % 4 == 0 && !in_place;
+        const auto bytes = static_cast<double>(workload.shape.bytes());
         Machine machine = h100(0, between(bytes / 12 + 1e4, 3 * bytes + 1e6), static_cast<int>(random() % 4));
-        machine.ranks = trial % 4 > 1 ? static_cast<int>(between(1, 6)) : 1;
+        machine.ranks = in_place ? 1 : static_cast<int>(between(1, 6));
         for (Gpu& gpu : machine.gpus) {
             gpu.memory = between(bytes / 8 + 2e8, bytes + 2e9);
         }
@@ -141,7 +151,7 @@ TEST_F(Planning, PanelsTravelOnceWhenAllTilesHaveTheirPlaces) {
 TEST_F(Planning, FewCoresPinMemoryInsteadOfStagingIt) {
     Machine machine = h100(70 * gib, 100 * gib);
     Workload workload = general(100'000);
-    workload.in_place = true;
+    workload.homes = {Workload::Home::in_place};
     EXPECT_GT(make_plan(workload, machine, {}).staging_threads, 0);
     machine.cpus = 2;
     EXPECT_EQ(make_plan(workload, machine, {}).staging_threads, 0);
@@ -149,7 +159,7 @@ TEST_F(Planning, FewCoresPinMemoryInsteadOfStagingIt) {
 
 TEST_F(Planning, TheScanHidesBehindAGpuThatHoldsMostTiles) {
     Workload workload = general(100'000);
-    workload.in_place = true;
+    workload.homes = {Workload::Home::in_place};
     EXPECT_GT(make_plan(workload, h100(77 * gib, 100 * gib), {}).late_scan_threads, 0);
     EXPECT_EQ(make_plan(workload, h100(16 * gib, 100 * gib), {}).late_scan_threads, 0);
 }
@@ -164,7 +174,7 @@ TEST(Eta, StartsFromThePlanAndFollowsASlowerRun) {
 
 TEST_F(Planning, CholeskyMovesOnlyTheLowerPart) {
     const Machine machine = h100(70 * gib, 100 * gib);
-    const Workload workload = inversion(40'000, Scalar::float64, Structure::positive_definite, factors, 1);
+    const Workload workload = inverting(40'000, Scalar::float64, Structure::positive_definite);
     const Totals totals = simulate(workload, machine, make_plan(workload, machine, {.width = 1000})).totals;
     EXPECT_EQ(totals.of(Lane::upload), 8 * Index{40'000} * 41'000 / 2);
     EXPECT_EQ(totals.of(Lane::download), totals.of(Lane::upload));

@@ -212,7 +212,8 @@ std::variant<Arguments, Unparsed> parse(int argc, char** argv, bool may_print) {
         add_command(app, arguments, "bench", "Time the C++ API on a generated matrix in memory", {});
     add_generated(bench, arguments)->required();
     bench.add_option("--operation", arguments.operation, "[invert]")
-        ->check(CLI::IsMember({"invert", "solve", "multiply", "stack", "factor", "logdet", "cholesky"}));
+        ->check(CLI::IsMember(
+            {"invert", "solve", "multiply", "stack", "solve-stack", "factor", "logdet", "cholesky"}));
     bench.add_flag("--kept", arguments.kept, "Time solve or invert from kept factors");
     for (CLI::App* command : {&plan, &bench}) {
         command->add_option("--columns", arguments.columns, "Of B [100]")->check(CLI::Range(1, INT_MAX));

@@ -100,12 +100,12 @@ Report bench(const Arguments& arguments) {
     const Index n = arguments.size;
     require_size(n);
 
-    const Index count =
-        arguments.operation == "stack" ? std::min(arguments.count, largest_size * largest_size / n / n) : 1;
+    const bool is_stack = arguments.operation.ends_with("stack");
+    const Index count = is_stack ? std::min(arguments.count, largest_size * largest_size / n / n) : 1;
     const Array a(n, n * count, arguments.type);
     const Operation operation = operation_named(arguments.operation).value_or(Operation::invert);
     const bool is_part = options.subset || asks_for_part(options);
-    if (operation != Operation::multiply && arguments.operation != "stack" &&
+    if (operation != Operation::multiply && !is_stack &&
         (operation != Operation::invert || is_part || arguments.kept)) {
         return bench_reading(arguments, operation, a);
     }
@@ -113,10 +113,19 @@ Report bench(const Arguments& arguments) {
     if (arguments.operation == "invert") {
         return median_of(arguments, fill_a, [&] { return invert(a.view, options); });
     }
+    MatrixView first = a.view;
+    first.columns = n;
     if (arguments.operation == "stack") {
-        MatrixView first = a.view;
-        first.columns = n;
         return median_of(arguments, fill_a, [&] { return invert_batch(first, count, n * n, options); });
+    }
+    if (is_stack) {
+        fill_a();
+        const Array b(n, arguments.columns * count, arguments.type);
+        MatrixView first_b = b.view;
+        first_b.columns = arguments.columns;
+        return median_of(
+            arguments, [&] { b.fill(Kind::uniform, arguments.seed + 1, options); },
+            [&] { return solve_batch(first, count, n * n, first_b, n * arguments.columns, options); });
     }
     fill_a();
     const Array b(n, n, arguments.type);

@@ -8,31 +8,40 @@ namespace tileinv {
 
 namespace {
 
-/// A row of probes in vector registers.
-using Lanes = double __attribute__((vector_size(sizeof(ProbeRow))));
+/// Half a row of probes. A wider vector than the processor has would be kept in memory.
+using Lanes = double __attribute__((vector_size(sizeof(ProbeRow) / 2)));
 
 /// Several columns at once share each row of the probes, and hide each other's latency.
 template <class T, int Count>
 TILEINV_VECTORIZED void accumulate_adjoint(Block columns, const double* weights, const ProbeRow* probes,
                                            ProbeRow* sums) {
-    Lanes of_real[Count] = {};
-    Lanes of_imaginary[Count] = {};
-    const T* values = columns.column<T>(0);
+    constexpr int parts = is_complex_v<T> ? 2 : 1;
+    Lanes low[Count * parts] = {};
+    Lanes high[Count * parts] = {};
+    const Real<T>* values = columns.column<Real<T>>(0);
     for (Index row = 0; row < columns.rows; ++row) {
-        Lanes lanes;
-        std::memcpy(&lanes, &probes[row], sizeof(lanes));
+        Lanes first;
+        Lanes second;
+        std::memcpy(&first, probes[row].data(), sizeof(first));
+        std::memcpy(&second, &probes[row][4], sizeof(second));
 #pragma GCC unroll 4
-        for (int j = 0; j < Count; ++j) {
-            const T value = values[row + j * columns.stride];
-            of_real[j] += std::real(value) * weights[j] * lanes;
-            if constexpr (is_complex_v<T>) {
-                of_imaginary[j] += std::imag(value) * weights[j] * lanes;
-            }
+        for (int k = 0; k < Count * parts; ++k) {
+            const double value =
+                values[(row + k / parts * columns.stride) * parts + k % parts] * weights[k / parts];
+            low[k] += value * first;
+            high[k] += value * second;
         }
+    }
+    std::array<ProbeRow, Count * parts> found{};
+#pragma GCC unroll 4
+    for (int k = 0; k < Count * parts; ++k) {
+        std::memcpy(found[k].data(), &low[k], sizeof(Lanes));
+        std::memcpy(&found[k][4], &high[k], sizeof(Lanes));
     }
     for (int j = 0; j < Count; ++j) {
         for (int p = 0; p < 8; ++p) {
-            sums[j][p] += of_real[j][p] + (p % 2 == 0 ? of_imaginary[j][p ^ 1] : -of_imaginary[j][p ^ 1]);
+            const double of_imaginary = is_complex_v<T> ? found[parts * j + parts - 1][p ^ 1] : 0;
+            sums[j][p] += found[parts * j][p] + (p % 2 == 0 ? of_imaginary : -of_imaginary);
         }
     }
 }
@@ -77,8 +86,8 @@ void copy(std::span<const ProbeRow> rows, Block into) {
 }
 
 void add_adjoint_products(Block columns, const double* weights, const ProbeRow* probes, ProbeRow* sums) {
-    constexpr int most = 4;
     dispatch(columns.type, [&]<class T>(T) {
+        constexpr int most = is_complex_v<T> ? 2 : 4;
         for (Index j = 0; j < columns.columns;) {
             const Index count = columns.columns - j >= most ? most : 1;
             (count == most ? accumulate_adjoint<T, most>

@@ -83,9 +83,12 @@ class Questions : public OnEachPlace {
 protected:
     static constexpr Index n = 75;
 
-    /// In each type, for each method.
+    /// For each method, and in each type unless stand-ins would only repeat the CPU's arithmetic.
     static void for_each_matrix(const std::function<void(const Dense&, const Options&)>& body) {
         for (const Scalar type : all_types) {
+            if (GetParam() != Place::cpu && GetParam() < Place::gpu && type != Scalar::complex128) {
+                continue;
+            }
             body(shuffled(n, type), options(n, 16, type));
             body(definite(n, type), options(n, 16, type));
         }

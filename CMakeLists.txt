@@ -7,6 +7,8 @@ option(TILEINV_WERROR "Treat warnings as errors" OFF)
 set(TILEINV_CUDA AUTO CACHE STRING "Use GPUs: ON, OFF or AUTO")
 set(TILEINV_MPI AUTO CACHE STRING "Use several nodes: ON, OFF or AUTO")
 
+set(TILEINV_PYTHON AUTO CACHE STRING "Build the Python package: ON, OFF or AUTO")
+
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -21,6 +23,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+if(SKBUILD)
+    include(python/Pip.cmake)
+endif()
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 
@@ -72,6 +77,11 @@ target_compile_definitions(tileinv_command PRIVATE TILEINV_VERSION="${PROJECT_VE
 set_target_properties(tileinv_command PROPERTIES OUTPUT_NAME tileinv)
 
 include(cmake/Install.cmake)
+
+include(python/FindNanobind.cmake)
+if(nanobind_FOUND)
+    add_subdirectory(python)
+endif()
 
 if(TILEINV_TESTS)
     enable_testing()

@@ -1,5 +1,6 @@
 #include "algorithms/attempts.hpp"
 
+#include "checks/exact_symmetry.hpp"
 #include "checks/preview.hpp"
 #include "checks/remarks.hpp"
 #include "checks/rescaling.hpp"
@@ -114,16 +115,34 @@ private:
         }
     }
 
+    /// In mixed units, an asymmetry that is within the scaled matrix's rounding can be most of some
+    /// solutions. A solve sees that and goes on to LU, which later ones cannot.
+    bool cholesky_serves_later_solves() {
+        constexpr double harmless_spread = 1024;
+        if (!question_.serves_later_solves() || spread_of(scan_->column_scales) <= harmless_spread) {
+            return true;
+        }
+        ExactSymmetry symmetry;
+        run_.originals().visit(0, "scan", [&](Block columns, Index first) {
+            symmetry.add(columns, first, job_.threads);
+            return true;
+        });
+        factors_.are_of_every_entry = symmetry.holds(job_.ranks);
+        is_definite_ = !factors_.are_of_every_entry; // as far as is known, so LU needs no remark
+        return factors_.are_of_every_entry;
+    }
+
     /// Whether a finished scan lets its method go on. Throws if no method could.
     bool suits(Scan::Kind kind) {
         switch (kind) {
         case Scan::Kind::definite:
             subject.like_covariance = true;
             require_symmetric();
+            cholesky_serves_later_solves();
             return true;
         case Scan::Kind::maybe_definite:
             subject.like_covariance = is_symmetric_to_rounding(*scan_, subject.arithmetic);
-            return subject.like_covariance && !run_.was_found_general();
+            return subject.like_covariance && cholesky_serves_later_solves() && !run_.was_found_general();
         default:
             if (const std::string line = hint_ ? "" : scan_->zero_line(); !line.empty()) {
                 refuse_singular(subject, line + " is all zero");
@@ -202,6 +221,7 @@ private:
     void compute(const Method& method, Scaling scaling, const LateScan& late_scan = {}) {
         job_.report.structure = method.structure;
         factors_.method = &method;
+        factors_.are_of_every_entry |= method.panels == Shape::Panels::whole;
         factors_.scaling = std::move(scaling);
         std::ranges::fill(factors_.pivots.values, 0);
         question_.prepare(run_.originals());
@@ -230,7 +250,7 @@ Run plan_answer(Job& job, const Operand& a, Factors& factors, Question& question
 
 Figures answer(Job& job, Run& run, const Operand& a, Backup& backup, Factors& factors, Question& question) {
     Figures figures;
-    run.guard([&] {
+    const auto work = [&] {
         question.screen(run.originals());
         Attempts attempts(job, run, *a.matrix, run.type(), backup, factors, question);
         const std::optional<Figures> by_cholesky =
@@ -246,7 +266,13 @@ Figures answer(Job& job, Run& run, const Operand& a, Backup& backup, Factors& fa
             }
         }
         add_determinant(factors.pivots, factors.scaling, job.report);
-    });
+    };
+    try {
+        run.guard(work);
+    } catch (const SingularError& failure) {
+        const bool is_lost = !backup.is_whole() && (question.has_started() || a.scale != 1);
+        is_lost ? add_that_the_array_is_lost(failure) : throw;
+    }
     return figures;
 }
 

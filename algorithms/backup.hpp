@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/originals.hpp"
+#include "tiles/text.hpp"
 
 namespace tileinv {
 
@@ -36,5 +37,13 @@ private:
     Buffer adjusted_diagonal_;
     Index kept_ = 0;
 };
+
+template <class Failure>
+[[noreturn]] void add_that_the_array_is_lost(const Failure& failure) {
+    fail<Failure>(
+        "{}\nThe array was overwritten: one that is over {}, or over the host budget, is not copied. The "
+        "out-of-place call, without overwrite_a, keeps it, and can also try other scalings.",
+        failure.what(), format_bytes(Backup::most_bytes));
+}
 
 } // namespace tileinv

@@ -86,7 +86,7 @@ double solve_with(Job& job, const KeptFactors& kept, Solution& question, const D
     KeptAnswer answer(job, kept, watching_picked_rows(question, destination), destination);
     Measurement measured = answer.measure();
     Figures& figures = measured.figures;
-    if (figures.finite() && figures.error >= quiet_error &&
+    if (kept.factors.are_of_every_entry && figures.finite() && figures.error >= quiet_error &&
         is_magnified(figures, job.report.n, answer.run().type())) {
         job.ranks.together([&] {
             // The factors' own residual still counts, and with it any fault in them.

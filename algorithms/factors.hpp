@@ -13,6 +13,9 @@ struct Factors {
     Pivots pivots;
     Scaling scaling; ///< of the sweeps. The fingerprint's differs if they started ahead of the scan.
     Fingerprint fingerprint;
+    /// Whether they are known to stand for both triangles of the matrix, and not only for one that is near
+    /// the other.
+    bool are_of_every_entry = false;
 };
 
 /// What a job's panels hold when it starts.

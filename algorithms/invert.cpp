@@ -8,20 +8,22 @@ namespace tileinv {
 
 namespace {
 
-template <class Failure>
-[[noreturn]] void add_that_the_array_is_lost(const Failure& failure) {
-    fail<Failure>(
-        "{}\nThe array was overwritten: one that is over {}, or over the host budget, is not copied. The "
-        "out-of-place call keeps it, and can also try other scalings.",
-        failure.what(), format_bytes(Backup::most_bytes));
-}
-
 /// Returns the flops.
-double invert_whole(Job& job, Matrix& stored, const Destination& destination, Scalar type,
-                    const Matrix* original) {
-    Operand a = Operand::of(stored, destination.matrix->layout, job);
-    a.array = a.matrix == destination.matrix && !job.options.checkpoint ? a.array_in(type) : Block{};
-    Backup backup(job, a, original);
+double invert_whole(Job& job, Matrix& stored, Destination destination, Scalar type) {
+    Matrix& x = *destination.matrix;
+    const Block array = job.options.checkpoint || job.options.subset ? Block{} : Operand{&x}.array_in(type);
+    // Another array is first filled with the matrix, which then serves as its backup.
+    const bool fills = &x != &stored && !array.empty() && !destination.after_verdict &&
+                       !Operand{&stored}.array_in(type).empty();
+    const InLayout original(stored, x.layout);
+    if (fills) {
+        original->read(0, 0, array, job.threads);
+        x.label = stored.label;
+        destination.after_verdict = true;
+    }
+    Operand a = Operand::of(fills ? x : stored, x.layout, job);
+    a.array = a.matrix == &x ? array : Block{};
+    Backup backup(job, a, fills ? &*original : nullptr);
     Factors factors(job.report.n);
     Inversion question(job, factors, type);
     bool is_scaled = false;
@@ -36,8 +38,7 @@ double invert_whole(Job& job, Matrix& stored, const Destination& destination, Sc
         run.publish();
         job.report.peak_host_bytes += backup.bytes();
         return run.flops();
-    } catch (const SingularError& failure) {
-        undo() ? throw : add_that_the_array_is_lost(failure);
+
     } catch (const ResourceError& failure) {
         undo() ? throw : add_that_the_array_is_lost(failure);
     } catch (const InputError& failure) {
@@ -72,7 +73,7 @@ void begin(Job& job, Index n, Layout layout, const Matrix& result, Scalar type) 
 
 } // namespace
 
-Report invert(Job& job, Matrix& a, const Destination& destination, const Matrix* original) {
+Report invert(Job& job, Matrix& a, const Destination& destination) {
     const Options& options = job.options;
     const Scalar type = job.arithmetic(is_complex(a.type));
     begin(job, order_of(options, a.rows), a.layout, *destination.matrix, type);
@@ -80,7 +81,7 @@ Report invert(Job& job, Matrix& a, const Destination& destination, const Matrix*
         return lines_of_inverse(job, a, destination, type);
     }
     return job.finish(options.diagonal ? diagonal_of_inverse(job, a, destination, type)
-                                       : invert_whole(job, a, destination, type, original));
+                                       : invert_whole(job, a, destination, type));
 }
 
 Report invert(Job& job, const KeptFactors& a, const Destination& destination) {

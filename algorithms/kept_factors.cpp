@@ -75,6 +75,7 @@ KeptFactors KeptFactors::open(const std::string& name) {
 
     Factors& factors = kept.factors;
     factors.method = &Method::of(named<Structure>(record.structure, 3, name));
+    factors.are_of_every_entry = record.of_every_entry != 0;
     factors.pivots.rows = std::move(record.pivot_rows);
     factors.pivots.values = std::move(record.pivot_values);
     factors.scaling = {
@@ -125,6 +126,7 @@ FactorsRecord KeptFactors::record(std::vector<Index> column_checksums) const {
             .condition = report.condition,
             .probes_residual = inverse.residual,
             .passed = report.passed ? 1.0 : 0.0,
+            .of_every_entry = factors.are_of_every_entry ? 1.0 : 0.0,
             .entrywise = factors.scaling.tolerance.entrywise ? 1.0 : 0.0,
             .leading_entry = factors.scaling.tolerance.leading_entry,
             .pivot_rows = factors.pivots.rows,

@@ -19,9 +19,8 @@ void require_no_part(const Options& options);
 bool asks_for_part(const Options& options);
 Options for_whole_inverse(Options options);
 
-/// If `destination` is the MemoryMatrix `a` itself, it is worked in place where it can be. It then needs no
-/// backup if it is a copy of `original`.
-Report invert(Job& job, Matrix& a, const Destination& destination, const Matrix* original = nullptr);
+/// A MemoryMatrix as the destination, which may be `a` itself, is worked in place where it can be.
+Report invert(Job& job, Matrix& a, const Destination& destination);
 Report invert(Job& job, const KeptFactors& a, const Destination& destination);
 /// The whole inverse as a job of its own, for another that needs its verdict. That one must have ended its
 /// turn.

@@ -6,6 +6,34 @@
 
 namespace tileinv {
 
+namespace {
+
+/// The power of two d that brings R b d to about 1. A fresh job takes the one that brings b d there instead,
+/// wherever that is as safe from underflow and overflow, since checkpoints of format 1 hold tiles that were
+/// scaled so.
+double scale_of_right_side(Block b, std::span<const double> row_scales, bool is_factored) {
+    const auto exponent_of = [](double value) { return (std::bit_cast<std::int64_t>(value) >> 52) - 1022; };
+    Index scaled = -4096;
+    Index largest_scale = -4096;
+    dispatch(b.type, [&]<class T>(T) {
+        for (Index i = 0; i < b.rows; ++i) {
+            const double size = std::max<double>(std::abs(std::real(b.column<T>(0)[i])),
+                                                 std::abs(std::imag(b.column<T>(0)[i])));
+            scaled = std::max(scaled, size > 0 ? exponent_of(size) + exponent_of(row_scales[i]) : scaled);
+            largest_scale = std::max(largest_scale, size > 0 ? exponent_of(row_scales[i]) : largest_scale);
+        }
+    });
+    const double plain = scale_for(largest_in(b, 0));
+    const Index offset = scaled + exponent_of(plain);
+    const bool plain_is_safe =
+        std::abs(offset) < (is_single(b.type) ? 40 : 400) && largest_scale - offset < 800;
+    return scaled == -4096 || (plain_is_safe && !is_factored)
+               ? plain
+               : std::ldexp(1.0, static_cast<int>(std::clamp<Index>(-scaled, -1020, 1020)));
+}
+
+} // namespace
+
 void Question::start_watching() {
     started_ = true;
     // An excerpt is held in double precision.
@@ -23,7 +51,7 @@ void Question::judge_delivery() {
     if (excerpt) {
         excerpt->combine(job_.ranks);
         narrowing_.add(std::array{excerpt->largest()});
-        judge(*excerpt, job_.report);
+        judge_part(excerpt_error(), job_.report);
     }
     narrowing_.combine(job_.ranks);
     judge(narrowing_, job_.report);
@@ -122,6 +150,7 @@ void Solution::find_swaps_and_zeros(Start start) {
 }
 
 Workload Solution::workload(Start start) {
+    is_factored_ = start.is_factored();
     find_swaps_and_zeros(start);
     Workload workload = solution(b_.rows, type_, start, factors_.scaling, right_, keeps_factors);
     workload.variant = variant;
@@ -137,15 +166,14 @@ Workload Solution::workload(Start start) {
 
 void Solution::screen(Originals& originals) {
     originals.visit(right_operand, "scan", [&](Block columns, Index first) {
-        const std::span<double> own = std::span(right_.scales).subspan(first, columns.columns);
+        std::vector<double> largest(columns.columns);
         parallel_spans(job_.threads, columns.columns, columns.column_bytes(), [&](Span some) {
             for (Index j = some.begin; j < some.end; ++j) {
-                own[j] = largest_in(columns, j);
+                largest[j] = largest_in(columns, j);
             }
         });
         for (Index j = 0; j < columns.columns; ++j) {
-            require_usable(b_, columns.columns_in({j, j + 1}), first + j, own[j]);
-            own[j] = scale_for(own[j]);
+            require_usable(b_, columns.columns_in({j, j + 1}), first + j, largest[j]);
         }
         return true;
     });
@@ -156,21 +184,33 @@ void Solution::prepare(Originals& originals) {
         adjoint_ = factors_.fingerprint.adjoint();
     }
     right_.tolerance = {.entrywise = factors_.scaling.tolerance.entrywise};
-    SolutionCheck& check = check_.emplace(system(), right_.scales, type_);
-    if (right_.with_probes) {
-        // R⁻¹ V, so that the scaled system's right-hand side is V.
-        std::vector<ProbeRow> rows = probe_rows(b_.rows);
-        std::ranges::transform(rows, system().row_scales, rows.begin(),
-                               [](const ProbeRow& row, double scale) { return row * (1 / scale); });
-        copy(rows, probes_values_.block());
-        originals.forget(probes_operand);
-    }
-    for (const int operand : {right_operand, probes_operand}) {
-        originals.visit(operand, "scan", [&](Block columns, Index first) {
-            check.expect(columns, first + (operand == probes_operand ? b_.columns : 0), job_.threads);
-            return true;
+    const std::span<const double> row_scales = system().row_scales;
+    SolutionCheck& check =
+        check_.emplace(system(), right_.scales, type_,
+                       ones.empty() ? SolutionCheck::Size::of_each_column : SolutionCheck::Size::of_whole);
+    originals.visit(right_operand, "scan", [&](Block columns, Index first) {
+        parallel_spans(job_.threads, columns.columns, columns.column_bytes(), [&](Span some) {
+            for (Index j = some.begin; j < some.end; ++j) {
+                right_.scales[first + j] =
+                    scale_of_right_side(columns.columns_in({j, j + 1}), row_scales, is_factored_);
+            }
         });
+        check.expect(columns, first, job_.threads);
+        return true;
+    });
+    if (!right_.with_probes) {
+        return;
     }
+    // R⁻¹ V, so that the scaled system's right-hand side is V. The check takes it from before any underflow.
+    std::vector<ProbeRow> rows = probe_rows(b_.rows);
+    std::ranges::transform(rows, row_scales, rows.begin(),
+                           [](const ProbeRow& row, double scale) { return row * (1 / scale); });
+    const Buffer exact(b_.rows, probes_.columns, scalar_with(is_complex(type_), false));
+    copy(rows, exact.block());
+    check.expect(exact.block(), b_.columns, job_.threads);
+    copy(exact.block(), probes_values_.block());
+    originals.forget(probes_operand);
+    originals.visit(probes_operand, "scan", [](Block, Index) { return true; }); // for a checkpoint's hash
 }
 
 void Solution::start() {

@@ -2,6 +2,7 @@
 
 #include "algorithms/workloads.hpp"
 #include "checks/diagonal_check.hpp"
+#include "checks/excerpt.hpp"
 #include "checks/scan.hpp"
 #include "checks/verdict.hpp"
 #include "runtime/originals.hpp"
@@ -15,6 +16,8 @@ public:
     /// Its operands after the first.
     virtual std::vector<Operand> operands() const { return {}; }
     virtual Scan::Sides sides() const { return Scan::Sides::right; }
+    /// Whether the factors must also suit right-hand sides that come later.
+    virtual bool serves_later_solves() const { return false; }
     /// Refuses bad values in those operands, before the matrix is read.
     virtual void screen(Originals& /*originals*/) {}
     /// Just before the sweeps, once the scales are chosen.
@@ -33,6 +36,7 @@ protected:
     Question(Job& job, const Factors& factors, Scalar type)
         : job_(job), factors_(factors), type_(type), narrowing_(type, type) {}
 
+    virtual double excerpt_error() const { return excerpt->error(job_.report, factors_.fingerprint, {}); }
     void start_watching();
     void watch(const ResultColumns& columns);
 
@@ -93,7 +97,10 @@ public:
 
     Workload workload(Start start) override;
     std::vector<Operand> operands() const override { return {{&b_}, {&probes_}}; }
-    Scan::Sides sides() const override { return Scan::Sides::both; }
+    Scan::Sides sides() const override {
+        return b_.columns > 0 ? Scan::Sides::both : Scan::Sides::both_unless_symmetric;
+    }
+    bool serves_later_solves() const override { return keeps_factors && b_.columns > 0; }
     void screen(Originals& originals) override;
     void prepare(Originals& originals) override;
     void start() override;
@@ -106,10 +113,12 @@ public:
 
 private:
     const Fingerprint& system() const { return adjoint_ ? *adjoint_ : factors_.fingerprint; }
+    double excerpt_error() const override { return excerpt->error(job_.report, system(), ones); }
     void find_swaps_and_zeros(Start start);
 
     const Matrix& b_;
     const InverseSizes* known_;
+    bool is_factored_ = false;
     InverseSizes found_;
     RightSides right_;
     std::vector<Index> undoing_swaps_;

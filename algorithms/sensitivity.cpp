@@ -67,6 +67,12 @@ double error_from_sensitivity(Job& job, const KeptFactors& kept, Op op, std::spa
     const auto triangles = factors.method->triangles(op);
     sizes = magnitudes_times(job, values, triangles[0], magnitudes_times(job, values, triangles[1], sizes));
 
+    // Underflow is to the scaled solution's largest entry, which is about 1, what rounding is to each.
+    const double tiniest =
+        is_single(values.type) ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+    const double underflow = std::ranges::max(sizes) * (tiniest / unit_roundoff(values.type));
+    std::ranges::for_each(sizes, [&](double& size) { size += underflow; });
+
     // Roundings of those sizes, with random signs.
     std::vector<ProbeRow> noise = probe_rows(n);
     std::ranges::transform(noise, sizes, noise.begin(),

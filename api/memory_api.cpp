@@ -71,13 +71,7 @@ Report invert(const ConstMatrixView& matrix, const MatrixView& inverse, const Op
     if (overlap(a.block(), x.block())) {
         fail<InputError>("the inverse overlaps the matrix: give it an array of its own, or invert in place");
     }
-    const bool is_whole = !options.subset && !asks_for_part(options);
-    if (!is_whole || x.type != a.type || x.type != job.arithmetic(is_complex(a.type)) || options.checkpoint) {
-        return invert(job, a, {&x});
-    }
-    const InLayout original(a, x.layout);
-    original->read(0, 0, x.block(), job.threads);
-    return invert(job, x, {.matrix = &x, .after_verdict = true}, &*original);
+    return invert(job, a, {&x});
 }
 
 Report detail::invert_rows(Scalar type, const std::vector<const void*>& input,

@@ -1,4 +1,5 @@
 // The public functions that read the values of options.
+#include "api/shared_jobs.hpp"
 #include "io/input.hpp"
 #include "io/location.hpp"
 #include "tiles/text.hpp"
@@ -74,6 +75,19 @@ IndexSet from_file(const std::string& name, const Options& options) {
 }
 
 } // namespace
+
+std::uint64_t parse_bytes(const std::string& text) {
+    char* end = nullptr;
+    const double number = std::strtod(text.c_str(), &end);
+    std::string unit = end;
+    std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    const std::size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit[0]) + 1;
+    const std::string rest = unit.substr(power > 0 ? 1 : 0);
+    if (end == text.c_str() || !(number >= 0) || !(rest.empty() || rest == "b" || rest == "ib")) {
+        fail<InputError>("{} is not a size such as 512M or 16G", text);
+    }
+    return static_cast<std::uint64_t>(std::min(std::ldexp(number, 10 * static_cast<int>(power)), 0x1p60));
+}
 
 std::vector<Complex> read_vector(const std::string& name, const Options& options) {
     return values_of(*open_input(name, Wanted::vector, options), options);

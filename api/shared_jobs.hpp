@@ -12,6 +12,9 @@ Report run_on_files(Operation operation, const std::vector<std::string>& names, 
 Report invert_columns(Job& job, Scalar type, Index n, const SupplyColumns<void>& supply,
                       const ReceiveColumn<void>& receive);
 
+/// A size such as 512M or 16G.
+std::uint64_t parse_bytes(const std::string& text);
+
 /// Those with which `cholesky` factors.
 Options for_cholesky(Options options);
 

@@ -1,6 +1,8 @@
 #include "arguments.hpp"
 
-#include <tileinv/report.hpp>
+#include "api/shared_jobs.hpp"
+#include "io/location.hpp"
+#include "tiles/text.hpp"
 
 #include <tileinv/errors.hpp>
 
@@ -56,16 +58,11 @@ CLI::Option* add_optional(CLI::App& app, const char* name, std::optional<T>& tar
 
 void add_bytes(CLI::App& app, const char* name, std::optional<std::uint64_t>& target, const char* help) {
     const auto parse = [&target, name](const std::string& text) {
-        char* end = nullptr;
-        const double number = std::strtod(text.c_str(), &end);
-        const std::string unit = CLI::detail::to_lower(end);
-        const std::size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit[0]) + 1;
-        const std::string rest = unit.substr(power > 0 ? 1 : 0);
-        if (end == text.c_str() || !(number >= 0) || !(rest.empty() || rest == "b" || rest == "ib")) {
-            throw CLI::ValidationError(name, text + " is not a size such as 512M or 16G");
+        try {
+            target = parse_bytes(text);
+        } catch (const InputError& error) {
+            throw CLI::ValidationError(name, error.what());
         }
-        target =
-            static_cast<std::uint64_t>(std::min(std::ldexp(number, 10 * static_cast<int>(power)), 0x1p60));
     };
     app.add_option_function<std::string>(name, parse, help)->type_name("SIZE");
 }
@@ -172,6 +169,25 @@ CLI::Option* add_generated(CLI::App& command, Arguments& arguments) {
     return command.add_option("--size", arguments.size, "Its rows and columns")->type_name("N");
 }
 
+std::string job_of(const CLI::App& command) {
+    std::string job = command.get_name();
+    for (const CLI::Option* option : command.get_options()) {
+        const std::string name = option->get_name();
+        if (option->get_group() == "Resources" || name == "--report" || name == "--trace" ||
+            name == "--quiet") {
+            continue;
+        }
+        // Ranks may name one file from different folders, and different files by one name.
+        for (const std::string& value : option->results()) {
+            const bool is_file = option->get_positional() || fs::exists(Location(value).file);
+            job += fmt::format("\n{} {}", name,
+                               is_file && !value.empty() ? fs::absolute(value).lexically_normal().string()
+                                                         : value);
+        }
+    }
+    return job;
+}
+
 } // namespace
 
 std::optional<Operation> operation_named(const std::string& word) {
@@ -235,6 +251,7 @@ std::variant<Arguments, Unparsed> parse(int argc, char** argv, bool may_print) {
         if (arguments.command == "plan" && arguments.matrices.empty() && plan.count("--size") == 0) {
             throw CLI::RequiredError("A or --size");
         }
+        arguments.job = job_of(*app.get_subcommands()[0]);
         return arguments;
     } catch (const CLI::ParseError& error) {
         const int status = may_print ? app.exit(error) : error.get_exit_code();

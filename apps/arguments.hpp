@@ -9,6 +9,8 @@ namespace tileinv::cli {
 struct Arguments {
     std::string command;
     std::vector<std::string> matrices;
+    /// All that decides the result, in words. Ranks may differ in their resources and reports.
+    std::string job;
     Options options;
     std::string shift; ///< a number, or a vector in a file
                        // Each is a list, or a vector in a file.

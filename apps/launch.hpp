@@ -12,12 +12,16 @@ public:
     Launch& operator=(const Launch&) = delete;
     ~Launch();
 
+    /// All processes call this together. Only those that give the same `job` go on to share it.
+    void join(const std::string& job);
+
     bool is_first() const { return ranks_->rank == 0; }
     /// Refuses processes that cannot reach each other, since each would do the whole job.
     Ranks& ranks() const;
 
 private:
     bool launched_;
+    bool is_cut_off_;
     std::unique_ptr<Ranks> ranks_ = std::make_unique<Ranks>();
 };
 

@@ -189,9 +189,13 @@ void run(Arguments& arguments, const Launch& launch, Console& console) {
     }
 }
 
-int run_command(int argc, char** argv, const Launch& launch) {
-    auto parsed = parse(argc, argv, launch.is_first());
-    if (const auto* unparsed = std::get_if<Unparsed>(&parsed)) {
+int run_command(int argc, char** argv) {
+    Launch launch;
+    auto parsed = parse(argc, argv, false);
+    const auto* unparsed = std::get_if<Unparsed>(&parsed);
+    launch.join(unparsed != nullptr ? unparsed->message : std::get<Arguments>(parsed).job);
+    if (unparsed != nullptr) {
+        parse(argc, argv, launch.is_first());
         if (unparsed->status != 0 && launch.is_first() && is_report_or_trace(unparsed->report)) {
             write_failure(unparsed->report, unparsed->status, unparsed->message);
         }
@@ -234,7 +238,7 @@ int main(int argc, char** argv) {
     H5dont_atexit(); // its clean-up crashes on a file that a full disk kept from closing
     handle_signals();
     try {
-        return run_command(argc, argv, Launch());
+        return run_command(argc, argv);
     } catch (...) {
         return Console(true, false).fail(tileinv::current_error());
     }

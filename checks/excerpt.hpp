@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checks/fingerprint.hpp"
 #include "runtime/ranks.hpp"
 #include "runtime/result_check.hpp"
 
@@ -19,8 +20,9 @@ public:
     void combine(Ranks& ranks);
 
     double largest() const { return largest_; }
-    /// How much larger the whole is. An excerpt of exact zeros has no size to be judged by.
-    double magnification() const { return largest_ > 0 ? std::max(largest_of_whole_ / largest_, 1.0) : 1; }
+    /// Its error relative to its own size, by the report's figures for the whole. `columns` are those of the inverse of `a`
+    /// that the rows were picked from.
+    double error(const Report& whole, const Fingerprint& a, std::span<const Index> columns) const;
     Block diagonal() { return Block::packed(diagonal_.data(), std::ssize(diagonal_), 1, Scalar::complex128); }
 
 private:

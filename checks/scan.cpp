@@ -21,8 +21,7 @@ constexpr double even_row_spread = 16;
 Scan::Scan(const Matrix& matrix, Kind kind, ScaleHint hint, Sides sides)
     : column_scales(matrix.columns), matrix_(matrix), kind_(kind), hint_(std::move(hint)), sides_(sides),
       sums_(matrix.rows), zero_column_(matrix.columns) {
-    // A Hermitian matrix is the same from both sides.
-    if (sides == Sides::both && kind == Kind::general) {
+    if (sides == Sides::both || (sides == Sides::both_unless_symmetric && kind == Kind::general)) {
         left_probes_ = probe_rows(matrix.rows);
         left_sums_.resize(matrix.columns);
     }
@@ -154,8 +153,8 @@ Fingerprint Scan::fingerprint(Ranks& ranks) {
         return made;
     }
     made.left_probes = probe_rows(rows());
-    made.left_products = kind_ == Kind::general ? left_sums_ : made.products;
-    if (kind_ != Kind::general) {
+    made.left_products = left_sums_.empty() ? made.products : left_sums_;
+    if (left_sums_.empty()) {
         return made;
     }
     ranks.reduce(Ranks::Reduction::sum,

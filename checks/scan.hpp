@@ -23,7 +23,12 @@ public:
     };
 
     /// The sides from which it is multiplied by the probes.
-    enum class Sides { right, both };
+    enum class Sides {
+        right,
+        both,
+        both_unless_symmetric ///< enough for probes, to which an asymmetry within rounding makes no
+                              ///< difference
+    };
 
     Scan(const Matrix& matrix, Kind kind, ScaleHint hint = {}, Sides sides = Sides::right);
 

@@ -21,14 +21,15 @@ TILEINV_VECTORIZED void scale_rows(const T* values, double factor, std::span<con
     }
 }
 
-/// Raises `largest` to the magnitudes of `unit` times the values, and returns their norm.
+/// Returns the norm of `unit` times the values, and raises `largest` to `weight` times their magnitudes.
 template <class T>
-TILEINV_VECTORIZED double add_magnitudes(const T* values, double unit, std::span<double> largest) {
+TILEINV_VECTORIZED double add_magnitudes(const T* values, double unit, double weight,
+                                         std::span<double> largest) {
     double squares = 0;
 #pragma omp simd reduction(+ : squares)
     for (std::size_t i = 0; i < largest.size(); ++i) {
         const double size = std::abs(std::real(values[i]) * unit) + std::abs(std::imag(values[i]) * unit);
-        largest[i] = largest[i] > size ? largest[i] : size;
+        largest[i] = largest[i] > size * weight ? largest[i] : size * weight;
         squares += size * size;
     }
     return std::sqrt(squares);
@@ -48,8 +49,9 @@ InverseSizes::InverseSizes(std::vector<double> row_norms, double probes_residual
     }
 }
 
-SolutionCheck::SolutionCheck(const Fingerprint& a, std::span<const double> scales, Scalar type)
-    : a_(a), scales_(scales), type_(type), unscaling_(a.rows()), expected_(columns() + probe_columns(type)) {
+SolutionCheck::SolutionCheck(const Fingerprint& a, std::span<const double> scales, Scalar type, Size size)
+    : a_(a), scales_(scales), type_(type), size_(size), unscaling_(a.rows()),
+      expected_(columns() + probe_columns(type)) {
     std::ranges::transform(a.column_scales, unscaling_.begin(), reciprocal_of);
     largest_scale_ = std::ranges::max(a.column_scales);
 }
@@ -100,14 +102,17 @@ void SolutionCheck::measure(Block x, Index index, Block scaled, Findings& findin
     }
     findings.rows.resize(x.rows);
     const double unit = scale_for(largest_in(x, 0));
-    const double norm =
-        dispatch(x.type, [&]<class T>(T) { return add_magnitudes(x.column<T>(0), unit, findings.rows); });
+    const double weight = size_ == Size::of_whole ? reciprocal_of(unit) : 1;
+    const double norm = dispatch(
+        x.type, [&]<class T>(T) { return add_magnitudes(x.column<T>(0), unit, weight, findings.rows); });
     // Probes cannot see less than their own rounding.
     const double seen = std::max(residual, unit_roundoff(Scalar::float64) * found.norm);
     findings.residual = worse(findings.residual, residual / (wanted.norm * to_found));
-    findings.error = worse(findings.error,
-                           std::ldexp(seen / norm, std::ilogb(largest_scale_) + std::ilogb(unit) -
-                                                       std::ilogb(found.unit) - std::ilogb(scales_[index])));
+    const double error =
+        std::log2(seen) + std::ilogb(largest_scale_) - std::ilogb(found.unit) - std::ilogb(scales_[index]);
+    const double size = std::log2(norm) - std::ilogb(unit);
+    findings.error = worse(findings.error, size_ == Size::of_whole ? error : error - size);
+    findings.size = std::max(findings.size, size_ == Size::of_whole ? size : 0);
 }
 
 void SolutionCheck::add(Block x, Index first, int threads) {
@@ -120,6 +125,7 @@ void SolutionCheck::add(Block x, Index first, int threads) {
         const std::lock_guard lock(merging_);
         findings_.residual = std::max(findings_.residual, own.residual);
         findings_.error = std::max(findings_.error, own.error);
+        findings_.size = std::max(findings_.size, own.size);
         findings_.vanished = std::max(findings_.vanished, own.vanished);
         findings_.probes_squares += own.probes_squares;
         const auto merge = [](std::vector<double>& all, const std::vector<double>& part, const auto& how) {
@@ -141,13 +147,17 @@ InverseSizes SolutionCheck::inverse_sizes(Ranks& ranks) {
 }
 
 Measurement SolutionCheck::finish(Ranks& ranks, const InverseSizes& sizes) {
+    const double size = ranks.reduced(Reduction::max, findings_.size);
     if (ranks.reduced(Reduction::max, findings_.vanished) > 0) {
         fail<SingularError>("the solution is too small for {}: scale the system", name(type_));
     }
     RowSizes rows{std::move(findings_.rows), sizes.rows};
     rows.result.resize(a_.rows());
     ranks.reduce(Reduction::max, rows.result);
-    const double error = ranks.reduced(Reduction::max, findings_.error) * sizes.weighted_norm;
+    const double unit = scale_for(std::ranges::max(rows.result));
+    std::ranges::for_each(rows.result, [unit](double& row) { row *= unit; });
+    const double worst = ranks.reduced(Reduction::max, findings_.error);
+    const double error = size > -INFINITY ? std::exp2(worst - size) * sizes.weighted_norm : 0;
     // Without B only the factors are asked for, and no choice of units magnifies their error.
     return {{.residual = std::hypot(ranks.reduced(Reduction::max, findings_.residual), sizes.residual),
              .error = columns() > 0 ? error : sizes.residual,

@@ -22,12 +22,17 @@ struct InverseSizes {
 
 /// Measures each column x of a solution without A, as ‖Uᴴ b̂ - (Âᴴ U)ᴴ x̂‖ estimates ‖b̂ - Â x̂‖.
 ///
-/// A residual r of the scaled system puts an error of C Â⁻¹ r in the solution. Each column is the answer to a
-/// question of its own, so each is judged by its own size.
+/// A residual r of the scaled system puts an error of C Â⁻¹ r in the solution.
 class SolutionCheck {
 public:
+    /// What errors are relative to.
+    enum class Size {
+        of_each_column, ///< each is the answer to a question of its own
+        of_whole        ///< they are part of one inverse
+    };
+
     /// The sweeps multiply column j of B by scales[j]. The probes follow as further columns.
-    SolutionCheck(const Fingerprint& a, std::span<const double> scales, Scalar type);
+    SolutionCheck(const Fingerprint& a, std::span<const double> scales, Scalar type, Size size);
 
     /// Takes columns of B from column `first` on, on the rank that will see their solutions.
     void expect(Block b, Index first, int threads);
@@ -48,7 +53,10 @@ private:
     /// The worst of some columns, or sums over the probes.
     struct Findings {
         double residual = 0;
-        double error = 0; ///< over InverseSizes::weighted_norm
+        /// The logarithms of the error over InverseSizes::weighted_norm, and of the size that it is relative
+        /// to.
+        double error = -INFINITY;
+        double size = -INFINITY;
         double vanished = 0;
         double probes_squares = 0;
         std::vector<double> rows;
@@ -63,6 +71,7 @@ private:
     const Fingerprint& a_;
     std::span<const double> scales_;
     Scalar type_;
+    Size size_;
     std::vector<double> unscaling_; ///< C⁻¹
     double largest_scale_ = 0;
     std::vector<Probed> expected_;

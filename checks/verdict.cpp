@@ -102,8 +102,7 @@ void judge(const Narrowing& narrowing, Report& report) {
     report.error += narrowing.roundoff();
 }
 
-void judge(const Excerpt& excerpt, Report& report) {
-    const double error = report.error * excerpt.magnification();
+void judge_part(double error, Report& report) {
     std::erase(report.warnings, digits_warning(std::exchange(report.error, error)));
     if (report.passed && error >= quiet_error) {
         report.warnings.push_back(error < largest_error

@@ -28,6 +28,7 @@ void for_each_field(Record& record, const Visit& visit) {
     visit("condition", record.condition);
     visit("probes_residual", record.probes_residual);
     visit("passed", record.passed);
+    visit("of_every_entry", record.of_every_entry);
     visit("entrywise", record.entrywise);
     visit("leading_entry", record.leading_entry);
     visit("pivot_rows", record.pivot_rows);
@@ -163,8 +164,10 @@ void SealedFactors::read(Index /*row*/, Index column, Block into, int threads) c
 }
 
 bool is_factors_file(const std::string& name) {
-    const fs::path path = Location(name).file;
-    if (std::error_code error; !fs::is_regular_file(path, error)) {
+    const Location location(name);
+    const fs::path& path = location.file;
+    if (std::error_code error; !fs::is_regular_file(path, error) ||
+                               (!location.dataset.empty() && location.dataset.substr(1) != values_name)) {
         return false;
     }
     const h5::Lock lock;

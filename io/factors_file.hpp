@@ -18,6 +18,7 @@ struct FactorsRecord {
     double condition = 0;
     double probes_residual = 0;
     double passed = 0;
+    double of_every_entry = 0;
     double entrywise = 0;
     double leading_entry = 0;
     std::vector<Index> pivot_rows;

@@ -43,6 +43,9 @@ void Delivery::start_reserving(bool mapped) {
 void Delivery::prepare(bool resident) {
     if (destination_.after_verdict && !resident && !staged_) {
         staged_ = make_temporary_matrix(matrix(), scratch_folder());
+        // It is copied out in the pieces that suit the destination.
+        staged_->chunk_rows = matrix().chunk_rows;
+        staged_->chunk_columns = matrix().chunk_columns;
     }
 }
 

@@ -58,7 +58,21 @@ void Originals::complete(int operand, Block columns, Index first) const {
     if (operands_[operand].filled) {
         make_diagonal_real(source(operand).label, columns, first);
     }
-    multiply_in_place(columns, operands_[operand].scale, job_.threads);
+    const double scale = operands_[operand].scale;
+    const double limit =
+        (is_single(columns.type) ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max()) /
+        std::abs(scale);
+    parallel_spans(job_.threads, std::abs(scale) > 1 ? columns.columns : 0, columns.column_bytes(),
+                   [&](Span some) {
+                       for (Index j = some.begin; j < some.end; ++j) {
+                           if (const double largest = largest_in(columns, j);
+                               std::isfinite(largest) && largest > limit) {
+                               fail<InputError>("--scale takes {} beyond the range of {}",
+                                                source(operand).label, name(columns.type));
+                           }
+                       }
+                   });
+    multiply_in_place(columns, scale, job_.threads);
     add_shift(columns, first, operands_[operand].shift);
 }
 

@@ -264,12 +264,15 @@ void Run::deliver(Block result) {
 
 void Run::publish() {
     const Workload& workload = lease_.workload();
-    if (plan().sorting == Sorting::afterwards) {
-        permute_columns(lease_.memory().operand(0).block(), workload.places(), job_.threads);
-    }
-    if (workload.result && !workload.is_in_place(*workload.result) && delivery_.waits()) {
-        for (Index tile = result_tiles().begin; tile < result_tiles().end; ++tile) {
-            delivery_.write(lease_.memory().spare_block(tile), places_of(workload, tiling()[tile]));
+    const bool is_waiting = workload.result && !workload.is_in_place(*workload.result) && delivery_.waits();
+    // Only one rank's result waits. Sorted first, it goes out in one piece.
+    if (is_waiting || plan().sorting == Sorting::afterwards) {
+        const Block whole = lease_.memory().operand(workload.result.value_or(0)).block();
+        if (workload.places) {
+            permute_columns(whole, workload.places(), job_.threads);
+        }
+        if (is_waiting) {
+            delivery_.write(whole, Delivery::from(0));
         }
     }
     delivery_.publish();

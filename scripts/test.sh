@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 . scripts/packages.sh
 
+install_packages python3-dev
 install_python_packages -r tests/requirements.txt
 scripts/setup.sh "$@"
 cmake --build build

@@ -23,7 +23,8 @@ def scaling() -> None:
     for n in (100_000, 200_000, 500_000, 1_000_000):
         options = "--size", n, "--host-memory", "2T", "--cpus", 112
         plans = [
-            tileinv("plan", "--in-memory", *options, "--gpus", min(gpus, 8), "--ranks", -(-gpus // 8)) for gpus in counts
+            tileinv("plan", "--in-memory", *options, "--gpus", min(gpus, 8), "--ranks", -(-gpus // 8))
+            for gpus in counts
         ]
         times = [plan["expected_seconds"] for plan in plans]
         row(

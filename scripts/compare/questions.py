@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from measure import Matrix, installed, mapped, row, seconds, tileinv, uniform
@@ -26,7 +27,10 @@ def kept_on_cpu(folder: Path) -> None:
         for columns in (1, 100):
             options = "--operation", "solve", "--kept", "--columns", columns, "--repeat", repeat, "--gpus", 0
             b = np.asfortranarray(uniform((n, columns)))
-            cells += [bench(n, "economy", *options), seconds(partial(lapack.dgetrs, factors, pivots, b), repeat)]
+            cells += [
+                bench(n, "economy", *options),
+                seconds(partial(lapack.dgetrs, factors, pivots, b), repeat),
+            ]
         row(f"{n:,}", *(1e3 * cell for cell in cells))
 
 
@@ -50,19 +54,35 @@ def parts_on_cpu(folder: Path, n: int) -> None:
         ("covariance", "--operation logdet", lambda: np.log(np.diag(lower())).sum()),
         ("covariance", "--operation cholesky", lower),
         ("covariance", "--diagonal", diagonal),
-        ("covariance", f"--operation logdet --subset 0:{len(subset)}", lambda: lapack.dpotrf(covariance[np.ix_(subset, subset)].T, overwrite_a=True)),
+        (
+            "covariance",
+            f"--operation logdet --subset 0:{len(subset)}",
+            lambda: lapack.dpotrf(covariance[np.ix_(subset, subset)].T, overwrite_a=True),
+        ),
         ("economy", "--operation solve", lambda: lapack.dgesv(economy, b)),
-        ("economy", "--only-rows 0:100", lambda: lapack.dgetrs(*lapack.dgetrf(economy)[:2], np.eye(n, 100), trans=1)),
+        (
+            "economy",
+            "--only-rows 0:100",
+            lambda: lapack.dgetrs(*lapack.dgetrf(economy)[:2], np.eye(n, 100), trans=1),
+        ),
     ]
     row(f"n = {n:,}", "tileinv, s", "SciPy")
     for kind, options, peer in jobs:
-        row(f"{kind} {options}", bench(n, kind, *options.split(), "--repeat", 3, "--gpus", 0), seconds(peer, 3))
+        row(
+            f"{kind} {options}",
+            bench(n, kind, *options.split(), "--repeat", 3, "--gpus", 0),
+            seconds(peer, 3),
+        )
 
     row("solving a stack, 1 column", "tileinv, ms", "NumPy")
     for count, size in ((100_000, 6), (20_000, 32), (200, 256)):
         options = f"--operation solve-stack --count {count} --columns 1 --repeat 5 --gpus 0"
         peer = partial(np.linalg.solve, uniform((count, size, size)), uniform((count, size, 1)))
-        row(f"{count:,} of {size} x {size}", 1e3 * bench(size, "uniform", *options.split()), 1e3 * seconds(peer, 5))
+        row(
+            f"{count:,} of {size} x {size}",
+            1e3 * bench(size, "uniform", *options.split()),
+            1e3 * seconds(peer, 5),
+        )
 
 
 def on_cpu(folder: Path, n: int) -> None:
@@ -83,6 +103,10 @@ def on_gpu() -> None:
         row(f"{n} --kind {kind} {options}", bench(n, kind, *options.split()))
     if torch := installed("torch"):
         factors = torch.linalg.lu_factor(torch.rand(48_000, 48_000, dtype=torch.float64, device="cuda"))
+
+        def solve(b: Any) -> object:
+            return torch.linalg.lu_solve(*factors, b.cuda()).cpu()
+
         for columns in (1, 100):
             b = torch.rand(48_000, columns, dtype=torch.float64)
-            row(f"PyTorch's lu_solve, {columns} columns", seconds(lambda b=b: torch.linalg.lu_solve(*factors, b.cuda()).cpu(), 5))  # type: ignore[misc]
+            row(f"PyTorch's lu_solve, {columns} columns", seconds(partial(solve, b), 5))

@@ -87,6 +87,52 @@ TEST_F(Kept, RowsInMixedUnitsAreEachChecked) {
     EXPECT_GT(factors.solve(b.view(), x.view(), options).error, 1e-3);
 }
 
+// A boundary condition by penalty leaves the scaled matrix symmetric to rounding, and its upper entry is all
+// the answer.
+TEST_F(Kept, AnAsymmetryThatMixedUnitsMagnifyIsNotDropped) {
+    for (const auto& [type, penalty] : {std::pair{Scalar::float64, 1e30}, {Scalar::float32, 1e16}}) {
+        const Dense a(2, 2, type, [penalty = penalty](Index i, Index j) {
+            return i == 0 ? 1 : j == 1 ? penalty : 0;
+        });
+        const Dense b(2, 1, type, [penalty = penalty](Index i, Index) { return i == 1 ? penalty : 0; });
+        const Dense x(2, 1, type);
+        factor(a.view(), on_cpu(type)).solve(b.view(), x.view());
+        EXPECT_NEAR(x(0, 0).real(), -1, 1e-6);
+        solve(a.view(), b.view(), x.view(), on_cpu(type));
+        EXPECT_NEAR(x(0, 0).real(), -1, 1e-6);
+    }
+    const Dense symmetric(2, 2, Scalar::float64, [](Index i, Index j) { return i + j == 2 ? 1e30 : 1; });
+    EXPECT_EQ(factor(symmetric.view()).report().structure, Structure::positive_definite);
+}
+
+TEST_F(Kept, SmallEntriesOfBAreNotLostToUnderflow) {
+    for (const auto& [type, unit] : {std::pair{Scalar::float64, 1e170}, {Scalar::float32, -1e25}}) {
+        const Dense a(2, 2, type, [unit = unit](Index i, Index j) {
+            return i != j ? 0 : i == 0 ? unit : 1 / unit;
+        });
+        const Dense b(2, 1, type, [&](Index i, Index) { return a(i, i) * static_cast<double>(i + 1); });
+        const Dense x(2, 1, type);
+        const std::array<std::function<Report()>, 2> jobs{
+            [&, type = type] { return solve(a.view(), b.view(), x.view(), on_cpu(type)); },
+            [&, type = type] { return factor(a.view(), on_cpu(type)).solve(b.view(), x.view()); }};
+        for (const auto& job : jobs) {
+            try {
+                job();
+                EXPECT_NEAR(x(1, 0).real(), 2, 1e-6);
+            } catch (const SingularError& error) {
+                EXPECT_THAT(error.what(), HasSubstr("failed its check"));
+            }
+        }
+    }
+}
+
+TEST_F(Kept, ProbesThatUnderflowDoNotHideASingularMatrix) {
+    const std::array<float, 9> a{6, 6, 4, 7, 0, 0, 4, 0, 0};
+    for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+        EXPECT_THROW(logdet({a.data(), 3, 3, layout}, on_cpu(Scalar::float32)), SingularError);
+    }
+}
+
 TEST_F(Kept, OtherAdjustmentsAreRefused) {
     Options options;
     options.shift = {1};

@@ -290,6 +290,10 @@ TEST_F(Parts, OneThatIsLostInTheRoundingOfTheRestSaysSo) {
     options.diagonal = true;
     EXPECT_THAT(invert(a.view(), vector.view(), options).warnings,
                 ::testing::ElementsAre(HasSubstr("none of its digits")));
+
+    // Here only the units make it small.
+    const Dense b(2, 2, Scalar::float64, [](Index i, Index j) { return i == j ? 1 : i == 0 ? 1e20 : 3e-20; });
+    EXPECT_THAT(invert(b.view(), vector.view(), options).warnings, ::testing::IsEmpty());
 }
 
 TEST_F(Parts, SetsAndShapesMustFit) {

@@ -1,4 +1,6 @@
+import json
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,3 +85,13 @@ def test_ranks_agree_on_other_scales():
     report = succeed("invert", save(a), "x.h5", "--tile-width", 8, **on(3))
     assert load()[0, 1] == pytest.approx(-5 / 9, rel=1e-14)
     assert report["error"] < 1e-9
+
+
+def test_ranks_whose_jobs_differ_run_on_their_own():
+    for job in (0, 1):
+        save(uniform(40, seed=job), f"a{job}.h5")
+    script = 'job=$((OMPI_COMM_WORLD_RANK / 2)); exec "$1" invert a$job.h5 x$job.h5 --report r$job.json'
+    assert run(launcher=(*on(3)["launcher"], "sh", "-c", script, "sh")).returncode == 0
+    for job in (0, 1):
+        assert_inverse(uniform(40, seed=job), load(f"x{job}.h5"))
+        assert json.loads(Path(f"r{job}.json").read_text())["ranks"] == 2 - job

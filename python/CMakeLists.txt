@@ -1,0 +1,18 @@
+# The Python package. In the build tree it is importable with PYTHONPATH=build/python.
+
+nanobind_add_module(tileinv_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS module.cpp matrices.cpp values.cpp)
+target_link_libraries(tileinv_python PRIVATE tileinv_objects)
+target_compile_definitions(tileinv_python PRIVATE TILEINV_VERSION="${PROJECT_VERSION}")
+set_target_properties(tileinv_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tileinv)
+target_compile_options(nanobind-static PRIVATE -w)
+
+file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS tileinv/*.py)
+foreach(module IN LISTS modules)
+    configure_file(${module} ${module} COPYONLY)
+endforeach()
+
+if(SKBUILD)
+    set_target_properties(tileinv_python PROPERTIES INSTALL_RPATH $ORIGIN/lib/tileinv INSTALL_RPATH_USE_LINK_PATH ON)
+    target_link_options(tileinv_python PRIVATE LINKER:--disable-new-dtags) # as in cmake/Install.cmake
+    install(TARGETS tileinv_python DESTINATION tileinv)
+endif()

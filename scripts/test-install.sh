@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Uses a finished build's tarball and .deb from outside the checkout. Then does the same with a moved `cmake --install`
-# of the last commit, cloned by its URL. That takes seconds if the first build went through ccache, as in .ci/run.
+# of the last commit, cloned by its URL, and with a `pip install` of that.
+# Both are quick if the first build went through ccache, as in .ci/run.
 # Usage: scripts/test-install.sh BUILD_DIR
 set -euo pipefail
 
@@ -92,8 +93,21 @@ install_from_git() {
     quietly cmake -S "$clone" -B "$clone/build" -G "$generator" "${options[@]/#/-D}" -DTILEINV_TESTS=OFF
     CCACHE_BASEDIR=$clone quietly cmake --build "$clone/build"
     quietly cmake --install "$clone/build" --prefix "$prefix"
+
+    # In the same build folder, so that it too takes its objects from the cache.
+    rm -rf "$clone/build"
+    quietly /usr/bin/python3 -m venv "$work/venv"
+    CCACHE_BASEDIR=$clone CMAKE_ARGS="${options[*]/#/-D}" \
+        quietly "$work/venv/bin/pip" install --config-settings build-dir=build "$clone"
     rm -rf "$clone"
 }
+
+try_python_package() (
+    cd "$(mktemp -d -p "$work")"
+    check_libraries "$(find "$work/venv" -name '_core.*.so' -path '*/tileinv/*')"
+    try_command "$work/venv"
+    quietly "$work/venv/bin/python" -c 'import tileinv; tileinv.verify("a.h5", tileinv.inv("a.h5", tile_width=64))'
+)
 
 generator=$(sed -n 's/^CMAKE_GENERATOR:INTERNAL=//p' "$build/CMakeCache.txt")
 quietly cpack --config "$build/CPackConfig.cmake" -G "TGZ;DEB" -B "$work/packages"
@@ -113,3 +127,5 @@ install_from_git "$work/installed"
 mv installed "from git"
 try_tree "$work/from git"
 echo "An install from a git URL works after it is moved."
+try_python_package
+echo "The Python package works."

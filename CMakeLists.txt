@@ -43,6 +43,9 @@ endif()
 if(NOT with_mpi)
     list(FILTER sources EXCLUDE REGEX "/mpi_[a-z]*.cpp$")
 endif()
+foreach(reader IN LISTS absent_readers)
+    list(FILTER sources EXCLUDE REGEX ${reader}[^/]*$)
+endforeach()
 
 # The command and the tests use the inner layers too, so they link these objects directly.
 add_library(tileinv_objects OBJECT ${sources})
@@ -50,6 +53,7 @@ target_include_directories(tileinv_objects PUBLIC include .)
 target_link_libraries(tileinv_objects PUBLIC ${dependencies})
 target_compile_definitions(tileinv_objects PUBLIC $<$<BOOL:${with_cuda}>:TILEINV_WITH_CUDA>
                            $<$<BOOL:${with_mpi}>:TILEINV_WITH_MPI>)
+set_source_files_properties(io/input.cpp PROPERTIES COMPILE_DEFINITIONS "${format_definitions}")
 set(cuda_options --expt-relaxed-constexpr $<$<BOOL:${TILEINV_WERROR}>:--Werror=all-warnings>)
 target_compile_options(tileinv_objects PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
 if(with_cuda)

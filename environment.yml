@@ -10,13 +10,19 @@ dependencies:
 
   - cli11
   - fmt
-  - hdf5 >=2
+  - hdf5
   - libhwloc
   - libxml2-devel # for hwloc.pc
   - nlohmann_json
   - openblas
   - xxhash
   - zlib
+
+  # Formats other than HDF5
+  - cfitsio
+  - fast_float
+  - libmatio # keeps HDF5 at 1.14, so leave it out to read HDF5 2's own complex type
+  - libzip
 
   # Several nodes
   - openmpi
@@ -31,6 +37,7 @@ dependencies:
   - libnvjitlink-dev # or CMake takes it from any other CUDA on the machine
 
   # The tests and examples
+  - astropy-base
   - fortran-compiler
   - gmock
   - gtest
@@ -39,6 +46,9 @@ dependencies:
   - netcdf4
   - numpy
   - openjdk # a system's JVM loads too old a libstdc++
+  - openpyxl
   - pandas
   - pytables
   - pytest
+  - rdata
+  - scipy

@@ -1,4 +1,4 @@
-# Sets `dependencies`, `with_cuda` and `with_mpi`.
+# Sets `dependencies`, `with_cuda`, `with_mpi`, `format_definitions` and `absent_readers`.
 
 # The StarPU that scripts/setup.sh built is used unless CMAKE_PREFIX_PATH names another.
 set(own_starpu ${PROJECT_SOURCE_DIR}/.deps/starpu)
@@ -33,6 +33,31 @@ function(decide option result possible needs)
         message(STATUS "${option}: no (it needs ${needs})")
     endif()
 endfunction()
+
+# A format whose library is missing loses its `sources`, and its files are refused with that library's name.
+macro(optional_format library needs target sources)
+    set(TILEINV_${library} AUTO CACHE STRING "Read files with ${needs}: ON, OFF or AUTO")
+    set(possible OFF)
+    if(TARGET ${target})
+        set(possible ON)
+    endif()
+    decide(TILEINV_${library} with_library ${possible} ${needs})
+    if(with_library)
+        list(APPEND dependencies ${target})
+        list(APPEND format_definitions TILEINV_WITH_${library})
+    else()
+        list(APPEND absent_readers "/io/${sources}")
+    endif()
+endmacro()
+
+pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
+pkg_check_modules(matio QUIET IMPORTED_TARGET matio)
+pkg_check_modules(CFITSIO QUIET IMPORTED_TARGET cfitsio)
+find_package(FastFloat QUIET)
+optional_format(LIBZIP libzip PkgConfig::libzip numpy/npz.cpp)
+optional_format(MATIO matio PkgConfig::matio matlab/)
+optional_format(CFITSIO CFITSIO PkgConfig::CFITSIO fits/)
+optional_format(FAST_FLOAT fast_float FastFloat::fast_float "(market/|text/(cells|numbers|outline|reader|rows|sample))")
 
 find_file(starpu_config starpu_config.h PATHS ${StarPU_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
 file(STRINGS ${starpu_config} starpu_has_cuda REGEX "^#define STARPU_USE_CUDA 1")

@@ -1,11 +1,14 @@
 #include "io/convention.hpp"
 
+#include "io/hdf5/pandas.hpp"
 #include "tiles/checksum.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
 
 namespace {
+
+using Wrapper = Hdf5Variable::Wrapper;
 
 constexpr hsize_t matlab_header_bytes = 512;
 
@@ -29,44 +32,36 @@ void wrap_for_octave(hid_t group, Scalar type) {
     H5Dwrite(h5::create_dataset(group, "type", text, {}), text, H5S_ALL, H5S_ALL, H5P_DEFAULT, kind.c_str());
 }
 
-/// An inverse's rows are labelled as the matrix's columns, and its columns as the rows.
-void wrap_for_pandas(hid_t group, hid_t values, const InputFile& model) {
-    const h5::Id original(H5Gopen2(model.file(), model.variable().path.c_str(), H5P_DEFAULT));
-    h5::copy_attributes(original, group);
-    h5::copy_attributes(h5::Id(H5Dopen2(original, "block0_values", H5P_DEFAULT)), values);
-    for (const auto& [from, to] :
-         {std::pair{"axis0", "axis1"}, {"axis1", "axis0"}, {"axis1", "block0_items"}}) {
-        H5Ocopy(original, from, group, to, H5P_DEFAULT, H5P_DEFAULT);
+/// That of the model, if it can hold this result.
+Wrapper wrapper_for(const Hdf5Variable& model, int axes) {
+    if (!model.is_of_pandas()) {
+        return model.wrapper;
     }
-}
-
-bool has_plain_labels(const InputFile& model) {
-    const h5::Id group(H5Gopen2(model.file(), model.variable().path.c_str(), H5P_DEFAULT));
-    return h5::has_member(group, "axis0") && h5::has_member(group, "axis1");
+    return axes == 1 ? Wrapper::series : axes == 2 ? Wrapper::frame : Wrapper::none;
 }
 
 } // namespace
 
-Convention::Convention(const std::string& name, const MatrixInfo& matrix, int axes, Index members,
-                       const InputFile* model, bool inverse)
+Convention::Convention(const std::string& name, const MatrixInfo& matrix, const ResultForm& form,
+                       const Options& options)
     : location(name), shape{static_cast<hsize_t>(matrix.columns), static_cast<hsize_t>(matrix.rows)},
-      type(matrix.type), layout(matrix.layout), matlab(location.file.extension() == ".mat"), model(model) {
+      type(matrix.type), layout(matrix.layout), matlab(location.extension() == ".mat"), form(form) {
     const bool named = !location.dataset.empty();
-    if (axes != 2) {
-        shape = axes == 1 ? std::vector{shape[1]}
-                          : std::vector<hsize_t>{static_cast<hsize_t>(members), shape[0] / members, shape[1]};
+    const auto members = static_cast<hsize_t>(form.members);
+    if (form.axes != 2) {
+        shape = form.axes == 1 ? std::vector{shape[1]} : std::vector{members, shape[0] / members, shape[1]};
     }
-    if (model != nullptr) {
-        const Variable& like = model->variable();
-        element = like.element.value_or(Element{});
-        const bool wraps = like.wrapper != Variable::Wrapper::pandas || (inverse && has_plain_labels(*model));
-        wrapper = named || matlab || !wraps ? Variable::Wrapper::none : like.wrapper;
-        if (element.form == Element::Form::real && like.wrapper == Variable::Wrapper::octave) {
+    if (const auto* model = dynamic_cast<const Hdf5Input*>(form.model)) {
+        const Hdf5Variable& like = model->variable();
+        element = like.element;
+        wrapper = (named && !options.append) || matlab ? Wrapper::none : wrapper_for(like, form.axes);
+        if (element.form == Element::Form::real && like.wrapper == Wrapper::octave) {
             element.members = {"real", "imag"};
         }
     }
     if (!named) {
-        location.dataset = model != nullptr ? model->variable().path : "/A";
+        const bool has_name = form.model != nullptr && !form.model->variable_path().empty();
+        location.dataset = has_name ? form.model->variable_path() : "/A";
     }
     if (matlab) {
         if (named && matlab_name(location.dataset) != location.dataset) {
@@ -83,7 +78,8 @@ Convention::Convention(const std::string& name, const MatrixInfo& matrix, int ax
 }
 
 std::string Convention::dataset() const {
-    return variable() + std::array{"", "/value", "/block0_values"}.at(static_cast<std::size_t>(wrapper));
+    return variable() +
+           std::array{"", "/value", "/block0_values", "/values"}.at(static_cast<std::size_t>(wrapper));
 }
 
 h5::Id Convention::create_file(const fs::path& path) const {
@@ -98,10 +94,10 @@ h5::Id Convention::create_dataset(hid_t file, hid_t creation) const {
         h5::set_attribute(values, "MATLAB_class", is_single(type) ? "single" : "double");
     }
     h5::set_attribute(values, "axis_order", name(layout));
-    if (wrapper == Variable::Wrapper::octave) {
+    if (wrapper == Wrapper::octave) {
         wrap_for_octave(h5::Id(H5Gopen2(file, variable().c_str(), H5P_DEFAULT)), type);
-    } else if (wrapper == Variable::Wrapper::pandas) {
-        wrap_for_pandas(h5::Id(H5Gopen2(file, variable().c_str(), H5P_DEFAULT)), values, *model);
+    } else if (wrapper != Wrapper::none) {
+        wrap_for_pandas(h5::Id(H5Gopen2(file, variable().c_str(), H5P_DEFAULT)), values, form, layout);
     }
     return values;
 }

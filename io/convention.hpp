@@ -1,11 +1,12 @@
 #pragma once
 
-#include "io/input.hpp"
-#include "io/location.hpp"
+#include "io/hdf5/catalog.hpp"
+#include "io/result_form.hpp"
 
 namespace tileinv {
 
-/// How a result is laid out in its file, so that the tool that wrote the input reads it the right way round.
+/// How a result is laid out in an HDF5 file, so that the tool that wrote the input reads it the right way
+/// round.
 struct Convention {
     Location location;
     Element element;
@@ -13,13 +14,12 @@ struct Convention {
     Scalar type;
     Layout layout;
     bool matlab;
-    Variable::Wrapper wrapper = Variable::Wrapper::none;
-    const InputFile* model;
+    Hdf5Variable::Wrapper wrapper = Hdf5Variable::Wrapper::none;
+    ResultForm form;
     std::function<void(hid_t file)> add_objects;
 
-    /// `model` may be null. `inverse` says that the result's rows are labelled as the model's columns.
-    Convention(const std::string& name, const MatrixInfo& matrix, int axes, Index members,
-               const InputFile* model, bool inverse);
+    Convention(const std::string& name, const MatrixInfo& matrix, const ResultForm& form,
+               const Options& options);
 
     /// The name that its reader knows it by.
     const std::string& variable() const { return location.dataset; }

@@ -6,12 +6,6 @@ namespace tileinv {
 
 namespace {
 
-std::string member_name(hid_t type, unsigned index) {
-    const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(type, index),
-                                                               H5free_memory);
-    return name ? name.get() : "";
-}
-
 /// 0 for the name of a real part, 1 for an imaginary one, and -1 for any other.
 int part_named(const std::string& name) {
     static const std::map<std::string, int> parts{{"r", 0},  {"re", 0},   {"real", 0},     {"i", 1},
@@ -44,7 +38,7 @@ std::optional<Element> compound(hid_t type) {
     std::optional<Element> first = pair_of(h5::Id(H5Tget_member_type(type, 0)), Element::Form::members);
     const std::optional<Element> second =
         pair_of(h5::Id(H5Tget_member_type(type, 1)), Element::Form::members);
-    const std::array names{member_name(type, 0), member_name(type, 1)};
+    const std::array names{h5::member_name(type, 0), h5::member_name(type, 1)};
     const int part = part_named(names[0]);
     if (!first || !second || part < 0 || part_named(names[1]) != 1 - part) {
         return std::nullopt;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -31,6 +32,10 @@ FileStatus status_of(const fs::path& path) {
 File::File(fs::path path, int flags, unsigned mode)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, mode)) {
     check(descriptor_, "open");
+}
+
+File::File(int descriptor, fs::path path) : path_(std::move(path)), descriptor_(descriptor) {
+    check(descriptor_, "create");
 }
 
 File::~File() { close(descriptor_); }
@@ -67,6 +72,12 @@ std::shared_ptr<File> File::temporary(const fs::path& folder) {
     return file;
 }
 
+std::shared_ptr<File> File::in_memory() {
+    return std::shared_ptr<File>(new File(memfd_create("tileinv", MFD_CLOEXEC), "a file in memory"));
+}
+
+fs::path File::open_name() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
 Index File::size() const {
     FileStatus status{};
     check(fstat(descriptor_, &status), "examine");
@@ -90,6 +101,12 @@ void File::read(Index offset, void* into, Index bytes) const {
         check(count < 0 && errno == EINTR ? 0 : count, "read");
         done += std::max<Index>(count, 0);
     }
+}
+
+std::string File::read_up_to(Index offset, Index bytes) const {
+    std::string text(std::clamp<Index>(size() - offset, 0, bytes), '\0');
+    read(offset, text.data(), std::ssize(text));
+    return text;
 }
 
 void File::write(Index offset, const void* from, Index bytes) const {
@@ -158,6 +175,15 @@ FileVersion::FileVersion(fs::path path) : path(std::move(path)) {
 bool FileVersion::was_rewritten() const {
     const FileVersion now(path);
     return now.inode_ == inode_ && now.stamp_ != stamp_;
+}
+
+void copy_bytes(const File& from, const File& to, Span bytes) {
+    std::vector<std::byte> buffer(std::clamp<Index>(bytes.size(), 1, Index{1} << 20));
+    for (Index first = bytes.begin; first < bytes.end; first += std::ssize(buffer)) {
+        const Index count = std::min(std::ssize(buffer), bytes.end - first);
+        from.read(first, buffer.data(), count);
+        to.write(first, buffer.data(), count);
+    }
 }
 
 void create_afresh(const fs::path& path, fs::perms permissions) {

@@ -21,13 +21,19 @@ public:
     static std::shared_ptr<File> locked(const fs::path& path);
     /// A file without a name, which goes away with the process.
     static std::shared_ptr<File> temporary(const fs::path& folder);
+    /// Likewise in RAM.
+    static std::shared_ptr<File> in_memory();
 
     const fs::path& path() const { return path_; }
+    /// A name by which a library can open it, even if it is temporary.
+    fs::path open_name() const;
     Index size() const;
     /// Whether another program holds it locked for writing, as HDF5 does.
     bool is_being_written() const;
 
     void read(Index offset, void* into, Index bytes) const;
+    /// Fewer bytes if the file ends first.
+    std::string read_up_to(Index offset, Index bytes) const;
     void write(Index offset, const void* from, Index bytes) const;
     void resize(Index bytes);
     /// Makes sure that writing the first `bytes` cannot fill the disk.
@@ -42,6 +48,7 @@ public:
     void uncache(Span bytes) const;
 
 private:
+    File(int descriptor, fs::path path);
     void check(long result, const char* action) const;
 
     fs::path path_;
@@ -62,6 +69,22 @@ private:
     std::uint64_t inode_;
     std::array<Index, 3> stamp_;
 };
+
+/// Removes a file on the way out, unless it has been renamed.
+struct Remover {
+    fs::path path;
+    explicit Remover(fs::path path) : path(std::move(path)) {}
+    Remover(const Remover&) = delete;
+    Remover& operator=(const Remover&) = delete;
+    ~Remover() {
+        std::error_code ignored;
+        fs::remove(path, ignored);
+    }
+};
+
+inline fs::path with_ending(fs::path path, const char* ending) { return path += ending; }
+/// To the same place in the other file.
+void copy_bytes(const File& from, const File& to, Span bytes);
 
 /// The folder that a file is or would be in.
 fs::path folder_of(const fs::path& file);

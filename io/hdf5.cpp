@@ -90,6 +90,10 @@ Id open_file(const fs::path& path) {
     return file.valid() ? std::move(file) : Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, without_locks()));
 }
 
+Id open_file_to_write(const fs::path& path) {
+    return Id(check_write(H5Fopen(path.c_str(), H5F_ACC_RDWR, without_locks()), path));
+}
+
 Id create_file(const fs::path& path, hid_t creation, H5F_libver_t oldest_format, hsize_t alignment) {
     const Id access = without_locks();
     H5Pset_libver_bounds(access, oldest_format, H5F_LIBVER_LATEST);
@@ -127,6 +131,12 @@ std::vector<std::string> members_of(hid_t group) {
 }
 
 bool has_member(hid_t group, const char* name) { return H5Lexists(group, name, H5P_DEFAULT) > 0; }
+
+std::string member_name(hid_t type, unsigned index) {
+    const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(type, index),
+                                                               H5free_memory);
+    return name ? name.get() : "";
+}
 
 std::string text_from(const std::function<ssize_t(char*, std::size_t)>& get) {
     std::string text(std::max<ssize_t>(get(nullptr, 0), 0), '\0');
@@ -186,22 +196,22 @@ void set_attribute(hid_t object, const char* name, const std::string& text) {
     set_attribute(object, name, text_type(text.size()), text.c_str());
 }
 
+void copy_attribute(hid_t from, const std::string& name, hid_t to, const std::string& new_name) {
+    const Id source(H5Aopen(from, name.c_str(), H5P_DEFAULT));
+    const Id type(H5Aget_type(source));
+    if (source.valid() && H5Tis_variable_str(type) <= 0 && H5Tdetect_class(type, H5T_VLEN) <= 0) {
+        std::vector<std::byte> value(H5Aget_storage_size(source) + 1);
+        H5Aread(source, type, value.data());
+        H5Awrite(
+            Id(H5Acreate2(to, new_name.c_str(), type, Id(H5Aget_space(source)), H5P_DEFAULT, H5P_DEFAULT)),
+            type, value.data());
+    }
+}
+
 void copy_attributes(hid_t from, hid_t to) {
-    H5Aiterate2(
-        from, H5_INDEX_NAME, H5_ITER_INC, nullptr,
-        [](hid_t object, const char* name, const H5A_info_t* info, void* target) -> herr_t {
-            const Id source(H5Aopen(object, name, H5P_DEFAULT));
-            const Id type(H5Aget_type(source));
-            std::vector<std::byte> value(info->data_size + 1);
-            if (H5Tis_variable_str(type) <= 0 && H5Tdetect_class(type, H5T_VLEN) <= 0) {
-                H5Aread(source, type, value.data());
-                H5Awrite(Id(H5Acreate2(*static_cast<hid_t*>(target), name, type, Id(H5Aget_space(source)),
-                                       H5P_DEFAULT, H5P_DEFAULT)),
-                         type, value.data());
-            }
-            return 0;
-        },
-        &to);
+    for (const std::string& name : attributes_of(from)) {
+        copy_attribute(from, name, to, name);
+    }
 }
 
 } // namespace tileinv::h5

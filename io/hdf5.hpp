@@ -56,7 +56,8 @@ std::string newer_format_advice();
 hid_t check_write(hid_t result, const fs::path& path);
 
 Id open_file(const fs::path& path);
-/// Without HDF5's own locks: the caller holds the file's.
+/// These two go without HDF5's own locks: the caller holds the file's.
+Id open_file_to_write(const fs::path& path);
 Id create_file(const fs::path& path, hid_t creation, H5F_libver_t oldest_format, hsize_t alignment = 1);
 /// Closes a new file, which is when most of it is written.
 void close_file(Id file, const fs::path& path);
@@ -67,6 +68,8 @@ Id create_dataset(hid_t parent, const std::string& path, hid_t type, const std::
 std::vector<hsize_t> shape_of(hid_t dataset);
 std::vector<std::string> members_of(hid_t group);
 bool has_member(hid_t group, const char* name);
+/// Of a compound type.
+std::string member_name(hid_t type, unsigned index);
 /// The result of a call of the form `get(buffer, size)`.
 std::string text_from(const std::function<ssize_t(char*, std::size_t)>& get);
 fs::path file_of(hid_t object);
@@ -79,6 +82,8 @@ std::vector<double> numbers_attribute(hid_t object, const char* name);
 Id text_type(std::size_t size);
 void set_attribute(hid_t object, const char* name, hid_t type, const void* value);
 void set_attribute(hid_t object, const char* name, const std::string& text);
+/// Except one of variable length.
+void copy_attribute(hid_t from, const std::string& name, hid_t to, const std::string& new_name);
 void copy_attributes(hid_t from, hid_t to);
 
 } // namespace tileinv::h5

@@ -1,23 +1,21 @@
 #pragma once
 
-#include "io/convention.hpp"
+#include "io/raw_matrix.hpp"
 
 namespace tileinv {
 
-/// A result on its way to a file. The values go to FILE.tileinv-partial, which takes the real name only when
-/// it is whole. HDF5's metadata is made apart and copied in last, so a killed run leaves none to be damaged.
-class OutputFile final : public RawMatrix {
+/// A result on its way to a file. The values go to FILE.tileinv-partial, in any order. A format then makes a
+/// whole file of them, and only that takes the real name.
+class OutputFile : public RawMatrix {
 public:
-    /// Refuses a name that is taken, but writes nothing yet.
-    OutputFile(const Convention& convention, const MatrixInfo& matrix, const std::vector<fs::path>& inputs,
-               const Options& options);
     ~OutputFile() override;
 
     bool durable() const override { return true; }
     const fs::path& path() const { return path_; }
-    std::vector<DiskNeed> needs() const;
-    /// Whether MATLAB will show it transposed from how the input was read.
-    bool flips_in_matlab() const { return convention_.matlab && layout == Layout::row_major; }
+    virtual std::vector<DiskNeed> needs() const;
+    bool flips_in_matlab() const { return false; }
+    /// Refuses a name that is taken, or is that of an input.
+    void require_free(const std::vector<fs::path>& inputs) const;
 
     /// Takes the partial file, with what an earlier run left in it.
     void lock();
@@ -31,25 +29,42 @@ public:
     /// Returns a notice if there was no room to compress it.
     std::string publish(const Report* report, int threads);
 
-private:
-    void refuse_if_taken() const;
-    Index value_bytes() const { return rows * columns * size_of(type); }
-    void finish_file(const File& whole) const;
-    void take_name(const fs::path& whole);
-    void add_metadata(const Report* report);
-    void compress_into(const fs::path& path, const Report* report, int threads) const;
+protected:
+    struct Finished {
+        fs::path whole; ///< the partial file, or one made from it
+        std::string remark;
+    };
 
-    Convention convention_;
+    /// Writes nothing yet.
+    OutputFile(fs::path path, const MatrixInfo& matrix, const Options& options);
+
+    /// Whether a file of its name keeps what it holds.
+    virtual bool adds_to_file() const { return false; }
+    /// Refuses the file that has its name, if more than an earlier result would be lost with it.
+    virtual void require_nothing_lost() const = 0;
+    /// Returns the offset of the values in the partial file.
+    virtual Index start() = 0;
+    virtual Finished finish(const Report* report, int threads) = 0;
+    virtual void put_in_place(const fs::path& whole, std::error_code& error) const;
+
+    const fs::path& partial() const { return partial_; }
+    Index value_bytes() const { return rows * columns * size_of(type); }
+    /// Makes a whole file durable, with the access rights of the one that it will replace.
+    void save(const File& whole) const;
+    [[noreturn]] void refuse_other_data(const std::string& what) const;
+
+private:
+    static constexpr Index metadata_allowance = Index{64} << 10;
+
+    void refuse_if_taken() const;
+    void take_name(const fs::path& whole);
+
     fs::path path_;
     fs::path partial_;
     bool overwrite_;
-    bool compress_;
-    std::string shift_;
+    bool reserved_ = false;
     bool owns_partial_ = false;
     bool keeps_partial_ = false;
-    std::unique_ptr<File> metadata_bytes_;
-    h5::Id metadata_;
-    h5::Id dataset_;
 };
 
 } // namespace tileinv

@@ -1,41 +1,121 @@
 #include "io/result_form.hpp"
 
+#include "io/hdf5/reader.hpp"
+#include "io/hdf5/writer.hpp"
+#include "io/numpy/writer.hpp"
+#include "io/text/writer.hpp"
 #include "tiles/text.hpp"
+
+#include <numeric>
+#include <set>
 
 namespace tileinv {
 
+namespace {
+
+enum class OutputFormat { hdf5, matlab, npy, text };
+
+OutputFormat format_of(const Location& location) {
+    static const std::set<std::string> of_others{
+        ".arrow",  ".bin", ".bz2",  ".cov", ".dat",  ".feather", ".fit", ".fits",
+        ".fts",    ".gz",  ".json", ".mm",  ".mtx",  ".npz",     ".ods", ".parquet",
+        ".pickle", ".pkl", ".pt",   ".raw", ".rda",  ".rdata",   ".rds", ".safetensors",
+        ".tab",    ".xls", ".xlsx", ".xz",  ".zarr", ".zip",     ".zst"};
+    const std::string extension = location.extension();
+    if (of_others.contains(extension)) {
+        fail<InputError>(
+            "cannot write {}: {} files are not written. End its name in .h5, .mat, .npy, .csv, .tsv or .txt",
+            location.file.string(), extension);
+    }
+    if (extension == ".csv" || extension == ".tsv" || extension == ".txt") {
+        return OutputFormat::text;
+    }
+    return extension == ".npy"   ? OutputFormat::npy
+           : extension == ".mat" ? OutputFormat::matlab
+                                 : OutputFormat::hdf5;
+}
+
+/// The one in which the format's own tool shows the result the right way round.
+Layout layout_for(OutputFormat format, const ResultForm& form, const Options& options) {
+    if (form.axes == 1 || format == OutputFormat::matlab) {
+        return Layout::column_major;
+    }
+    if (format == OutputFormat::hdf5) {
+        // HDF5 has no order of its own, so the tool that wrote an HDF5 input is taken to read the result.
+        return dynamic_cast<const Hdf5Input*>(form.model) != nullptr && form.model->axes() > 1
+                   ? form.model->layout
+                   : options.file_layout.value_or(Layout::row_major);
+    }
+    const bool either = format == OutputFormat::npy && form.axes == 2 && form.model != nullptr;
+    return either ? form.model->layout : Layout::row_major;
+}
+
+void refuse_hdf5_features(const Location& location, const Options& options) {
+    const char* feature = !location.dataset.empty() ? "a dataset's name"
+                          : options.append          ? "--append"
+                          : options.compress        ? "--compress"
+                                                    : nullptr;
+    if (feature != nullptr) {
+        fail<InputError>("{} is for an HDF5 or .mat output, not for {}", feature, location.file.string());
+    }
+}
+
+} // namespace
+
+std::vector<Index> ResultAxis::positions(Index length) const {
+    std::vector<Index> all(chosen.empty() ? length : 0);
+    std::iota(all.begin(), all.end(), 0);
+    return chosen.empty() ? all : chosen;
+}
+
+Labels ResultAxis::labels(Index length) const {
+    Labels found = input != nullptr ? input->labels(lines) : Labels{};
+    for (Labels::Level& level : found.levels) {
+        std::vector<std::string> some;
+        for (const Index position : positions(length)) {
+            some.push_back(level.labels.at(position));
+        }
+        level.labels = std::move(some);
+    }
+    return found;
+}
+
 std::unique_ptr<OutputFile> open_output(const std::string& name, const ResultForm& form,
                                         const Options& options) {
-    const auto is_all = [&](const ResultAxis& axis, ResultAxis::Lines lines) {
-        return axis.input == form.model && axis.lines == lines && axis.chosen.empty();
-    };
-    const bool is_inverse = form.model != nullptr && form.axes > 1 &&
-                            is_all(form.row_axis, ResultAxis::Lines::columns) &&
-                            is_all(form.column_axis, ResultAxis::Lines::rows);
-    // Any other result follows MATLAB's order in its files. An inverse is the same either way round.
-    const bool for_matlab = !is_inverse && form.model != nullptr && Location(name).file.extension() == ".mat";
-    const Layout layout = for_matlab || form.axes == 1 ? Layout::column_major
-                          : form.model != nullptr      ? form.model->layout
-                                                       : options.file_layout.value_or(Layout::row_major);
+    const Location location(name);
+    const OutputFormat format = format_of(location);
+    const Layout layout = layout_for(format, form, options);
     const bool by_rows = layout == Layout::row_major;
     const MatrixInfo info{.rows = by_rows ? form.columns : form.rows,
                           .columns = (by_rows ? form.rows : form.columns) * form.members,
                           .type = form.type,
                           .layout = layout,
                           .label = name};
-    const h5::Lock lock;
-    Convention convention(name, info, form.axes, form.members, form.model, is_inverse);
-    return std::make_unique<OutputFile>(convention, info, form.inputs, options);
+    std::unique_ptr<OutputFile> output;
+    if (format == OutputFormat::hdf5 || format == OutputFormat::matlab) {
+        output = open_hdf5_output(Convention(name, info, form, options), info, options);
+    } else {
+        refuse_hdf5_features(location, options);
+        output = format == OutputFormat::npy ? open_npy_output(location, info, form, options)
+                                             : open_text_output(location, info, form, options);
+    }
+    output->require_free(form.inputs);
+    return output;
 }
 
 std::unique_ptr<OutputFile> open_own_output(const std::string& name, const std::string& dataset,
                                             const MatrixInfo& matrix, const std::vector<fs::path>& inputs,
                                             const Options& options, std::function<void(hid_t)> add_objects) {
-    const h5::Lock lock;
-    Convention convention(name, matrix, 2, 1, nullptr, false);
+    if (format_of(Location(name)) != OutputFormat::hdf5 || options.append) {
+        fail<InputError>("cannot write {}: this result takes an HDF5 file of its own. {}", name,
+                         options.append ? "Leave out --append" : "End its name in .h5");
+    }
+    Convention convention(name, matrix, {}, options);
     convention.location.dataset = dataset;
     convention.add_objects = std::move(add_objects);
-    return std::make_unique<OutputFile>(convention, matrix, inputs, options);
+    std::unique_ptr<OutputFile> output = open_hdf5_output(convention, matrix, options);
+    output->require_free(inputs);
+    return output;
 }
 
 } // namespace tileinv

@@ -1,16 +1,22 @@
 #pragma once
 
+#include "io/input.hpp"
 #include "io/output.hpp"
 
 namespace tileinv {
 
 /// The lines of an input that one axis of a result stands for, and takes its labels from.
 struct ResultAxis {
-    enum class Lines { rows, columns };
+    using Lines = tileinv::Lines;
 
     const InputFile* input = nullptr;
     Lines lines = Lines::rows;      ///< in the user's terms
     std::vector<Index> chosen = {}; ///< empty for all of them
+
+    /// Of the result's `length` lines. There are no levels if the input has no labels.
+    Labels labels(Index length) const;
+    /// Where those lines are in the input.
+    std::vector<Index> positions(Index length) const;
 };
 
 /// What a file needs to know of a result beside its values. Sizes are the user's, and a stack's are a
@@ -29,7 +35,8 @@ struct ResultForm {
     std::vector<fs::path> inputs = {};
 };
 
-/// Refuses a name that is taken, but writes nothing yet. The output has the layout that its format needs.
+/// Refuses a name that is taken, but writes nothing yet. The extension chooses the format, and the output has
+/// the layout that its format needs.
 std::unique_ptr<OutputFile> open_output(const std::string& name, const ResultForm& form,
                                         const Options& options);
 

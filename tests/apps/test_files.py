@@ -201,8 +201,6 @@ def test_the_only_square_matrix_is_taken():
 
 
 def test_other_things_are_named_for_what_they_are():
-    np.save("a.npy", A), np.savez("a.npz", A), np.savetxt("a.csv", A, delimiter=",")
-    Path("old.mat").write_bytes(b"MATLAB 5.0 MAT-file" + bytes(200))
     Path("cut.h5").write_bytes(Path(save(K, "whole.h5")).read_bytes()[:-9])
     Path("empty.h5").touch()
     for name in ("data", "indices", "indptr"):
@@ -211,10 +209,6 @@ def test_other_things_are_named_for_what_they_are():
     save(None, "absurd.h5", shape=(2**40, 2**20), dtype="f8", chunks=(1, 1))
     save(np.ones((0, 0)), "none.h5")
     causes = {
-        "a.npy": "NumPy",
-        "a.npz": "zip",
-        "a.csv": "CSV",
-        "old.mat": "-v7.3",
         "cut.h5": "truncated",
         "empty.h5": "is empty",
         "sparse.h5": "a sparse",
@@ -235,12 +229,13 @@ def test_read_only_files_and_no_locks():
     inverts("a.h5", A, "--checkpoint", env={"LD_PRELOAD": command.FAULTS, "FAULT_NO_LOCKS": "1"})
 
 
-def test_pandas_reads_its_inverse_back():
-    frame = pd.DataFrame(A, index=list("abc"), columns=list("xyz"))
-    frame.to_hdf("a.h5", key="frame")
-    succeed("invert", "a.h5", "x.h5")
-    expected = pd.DataFrame(np.linalg.inv(A), index=frame.columns, columns=frame.index)
-    pd.testing.assert_frame_equal(pd.read_hdf("x.h5"), expected)
+@pytest.mark.parametrize("storage", [{}, {"chunks": (7,), "compression": "gzip"}])
+@pytest.mark.parametrize("dtype", ["f8", ">f4"])
+def test_a_table_whose_one_member_is_a_row(storage, dtype):
+    a = uniform(300).astype(dtype)
+    records = np.empty(300, [("row", dtype, 300)])
+    records["row"] = a
+    inverts(save(records, **storage), a, "--host-memory", "700K")
 
 
 def test_octave_gets_its_own_wrapper():

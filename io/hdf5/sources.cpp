@@ -1,6 +1,6 @@
-#include "io/storage.hpp"
+#include "io/hdf5/sources.hpp"
 
-#include "io/coverage.hpp"
+#include "io/hdf5/coverage.hpp"
 #include "tiles/text.hpp"
 
 #include <dlfcn.h>
@@ -94,12 +94,12 @@ bool covers(hid_t source, hid_t wanted, hssize_t points) {
 class Inspector {
 public:
     Inspector(const std::string& label, Decoding& decoding) : label_(label), decoding_(decoding) {}
-    Storage storage;
+    Sources sources;
 
     /// Returns what of the dataset was written.
     Coverage visit(hid_t dataset, int depth) {
         const h5::Id creation(H5Dget_create_plist(dataset));
-        storage.files.push_back(h5::file_of(dataset));
+        sources.files.push_back(h5::file_of(dataset));
         require_filters(creation, label_);
         for (const ExternalFile& external : external_files(dataset)) {
             const fs::path path = external_prefix(dataset) / external.path;
@@ -108,7 +108,7 @@ public:
                 fail<InputError>("{} keeps its values in the external file {}, which is {}", label_,
                                  path.string(), error ? "missing" : "truncated");
             }
-            storage.files.push_back(path);
+            sources.files.push_back(path);
         }
         if (H5Pget_layout(creation) == H5D_VIRTUAL) {
             return visit_sources(dataset, creation, depth);
@@ -116,10 +116,10 @@ public:
         if (H5Pget_nfilters(creation) > 0) {
             std::vector<hsize_t> chunk(h5::shape_of(dataset).size());
             H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data());
-            storage.chunk.resize(depth == 0 ? chunk.size() : storage.chunk.size(), 1);
+            sources.chunk.resize(depth == 0 ? chunk.size() : sources.chunk.size(), 1);
             // A source's axes are taken to be the last ones of the virtual dataset.
-            for (std::size_t axis = 1; axis <= std::min(chunk.size(), storage.chunk.size()); ++axis) {
-                hsize_t& length = storage.chunk[storage.chunk.size() - axis];
+            for (std::size_t axis = 1; axis <= std::min(chunk.size(), sources.chunk.size()); ++axis) {
+                hsize_t& length = sources.chunk[sources.chunk.size() - axis];
                 length = std::max(length, chunk[chunk.size() - axis]);
             }
         }
@@ -131,7 +131,7 @@ private:
         if (depth == deepest_nesting) {
             fail<InputError>("{} is a virtual dataset whose sources lead back to it", label_);
         }
-        storage.chunk.resize(depth == 0 ? h5::shape_of(dataset).size() : storage.chunk.size(), 1);
+        sources.chunk.resize(depth == 0 ? h5::shape_of(dataset).size() : sources.chunk.size(), 1);
         std::size_t count = 0;
         H5Pget_virtual_count(creation, &count);
         hssize_t mapped = 0;
@@ -197,10 +197,10 @@ h5::Id open_dataset(hid_t file, const std::string& path) {
     return h5::Id(H5Dopen2(file, path.c_str(), access));
 }
 
-Storage inspect_storage(hid_t dataset, const std::string& label, Decoding& decoding) {
+Sources inspect_sources(hid_t dataset, const std::string& label, Decoding& decoding) {
     Inspector inspector(label, decoding);
-    inspector.storage.coverage = inspector.visit(dataset, 0);
-    return inspector.storage;
+    inspector.sources.coverage = inspector.visit(dataset, 0);
+    return inspector.sources;
 }
 
 } // namespace tileinv

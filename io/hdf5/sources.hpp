@@ -1,12 +1,12 @@
 #pragma once
 
-#include "io/coverage.hpp"
-#include "io/decoding.hpp"
+#include "io/hdf5/coverage.hpp"
+#include "io/hdf5/decoding.hpp"
 
 namespace tileinv {
 
 /// Where a dataset's values really lie.
-struct Storage {
+struct Sources {
     std::vector<fs::path> files;
     /// The largest chunk that has to be decompressed whole, with an axis for each of the dataset's.
     std::vector<hsize_t> chunk;
@@ -15,7 +15,7 @@ struct Storage {
 
 /// Refuses what HDF5 would fail on late or read as zeros: missing filters, and absent or short sources of
 /// virtual and external datasets. The sources' fill values go into `decoding`.
-Storage inspect_storage(hid_t dataset, const std::string& label, Decoding& decoding);
+Sources inspect_sources(hid_t dataset, const std::string& label, Decoding& decoding);
 
 /// Opens a dataset so that its external files are found beside its own.
 h5::Id open_dataset(hid_t file, const std::string& path);

@@ -1,4 +1,4 @@
-#include "io/catalog.hpp"
+#include "io/hdf5/catalog.hpp"
 
 #include "tiles/text.hpp"
 
@@ -8,7 +8,6 @@ namespace tileinv {
 
 namespace {
 
-constexpr const char* sparse = "a sparse matrix: save it dense, as docs/files.md shows";
 constexpr const char* text = "text";
 
 std::string identity_of(hid_t object) {
@@ -23,11 +22,11 @@ std::string identity_of(hid_t object) {
 #endif
 }
 
-Variable obstacle(const std::string& path, std::string what, bool may_be_matrix = false) {
-    return {.path = path, .obstacle = std::move(what), .may_be_matrix = may_be_matrix};
+Hdf5Variable obstacle(const std::string& path, std::string what, bool may_be_matrix = false) {
+    return {{.path = path, .obstacle = std::move(what), .may_be_matrix = may_be_matrix}};
 }
 
-Variable unreadable(const std::string& path) {
+Hdf5Variable unreadable(const std::string& path) {
     const std::string error = h5::last_error();
     if (h5::means_newer_format(error)) {
         return obstacle(path, "unreadable, since " + h5::newer_format_advice(), true);
@@ -35,7 +34,23 @@ Variable unreadable(const std::string& path) {
     return obstacle(path, "a broken link or a damaged object (" + error + ")");
 }
 
-Variable describe_dataset(hid_t dataset, const std::string& path, bool complex_axis) {
+/// The element of a table whose one member is a row of numbers. That row becomes the variable's last axis.
+std::optional<Element> take_row_member(hid_t type, Hdf5Variable& variable) {
+    if (H5Tget_class(type) != H5T_COMPOUND || H5Tget_nmembers(type) != 1 || variable.shape.size() != 1) {
+        return std::nullopt;
+    }
+    const h5::Id row(H5Tget_member_type(type, 0));
+    if (H5Tget_class(row) != H5T_ARRAY || H5Tget_array_ndims(row) != 1) {
+        return std::nullopt;
+    }
+    hsize_t length = 0;
+    H5Tget_array_dims2(row, &length);
+    variable.shape.push_back(static_cast<Index>(length));
+    variable.row_member = h5::member_name(type, 0);
+    return Element::of(h5::Id(H5Tget_super(row)));
+}
+
+Hdf5Variable describe_dataset(hid_t dataset, const std::string& path, bool complex_axis) {
     const h5::Id type(H5Dget_type(dataset));
     const std::string matlab_class = h5::text_attribute(dataset, "MATLAB_class");
     if (H5Tget_class(type) == H5T_STRING || matlab_class == "char") {
@@ -50,21 +65,26 @@ Variable describe_dataset(hid_t dataset, const std::string& path, bool complex_a
     if (h5::has_attribute(dataset, "MATLAB_object_decode") || matlab_class == "cell") {
         return obstacle(path, fmt::format("a MATLAB {}: save a plain numeric array", matlab_class));
     }
-    Variable variable{
-        .path = path, .dataset = path, .element = Element::of(type), .shape = h5::shape_of(dataset)};
-    if (!variable.element) {
+    Hdf5Variable variable{{.path = path}, path};
+    for (const hsize_t length : h5::shape_of(dataset)) {
+        variable.shape.push_back(static_cast<Index>(std::min<hsize_t>(length, INT64_MAX)));
+    }
+    std::optional<Element> element = Element::of(type);
+    element = element ? element : take_row_member(type, variable);
+    if (!element) {
         return obstacle(
             path, H5Tget_class(type) == H5T_COMPOUND
                       ? "a table, or a compound whose members are not real and imaginary parts (r and i, "
                         "re and im, or real and imag): save the values as a 2-D array"
                       : "not numeric");
     }
-    if (variable.element->form == Element::Form::array && !complex_axis) {
+    variable.element = *element;
+    if (variable.element.form == Element::Form::array && !complex_axis) {
         return obstacle(path, "made of pairs: if they are complex numbers, say --complex-axis");
     }
-    if (complex_axis && variable.element->form == Element::Form::real && variable.shape.size() > 1 &&
-        variable.shape.back() == 2) {
-        variable.element->form = Element::Form::axis;
+    if (complex_axis && variable.element.form == Element::Form::real && variable.shape.size() > 1 &&
+        variable.shape.back() == 2 && !variable.row_member) {
+        variable.element.form = Element::Form::axis;
         variable.shape.pop_back();
     }
     return variable;
@@ -79,9 +99,10 @@ std::string octave_type(hid_t group) {
     return type.substr(0, type.find('\0'));
 }
 
-Variable wrapped(hid_t group, const std::string& path, const char* values, Variable::Wrapper wrapper) {
+Hdf5Variable wrapped(hid_t group, const std::string& path, const char* values,
+                     Hdf5Variable::Wrapper wrapper) {
     const h5::Id dataset(H5Dopen2(group, values, H5P_DEFAULT));
-    Variable variable =
+    Hdf5Variable variable =
         dataset.valid() ? describe_dataset(dataset, path + "/" + values, false) : unreadable(path);
     variable.path = path;
     variable.wrapper = wrapper;
@@ -89,30 +110,33 @@ Variable wrapped(hid_t group, const std::string& path, const char* values, Varia
 }
 
 /// Nothing for a plain group.
-std::optional<Variable> describe_group(hid_t group, const std::string& path) {
+std::optional<Hdf5Variable> describe_group(hid_t group, const std::string& path) {
     const auto has = [&](const char* name) { return h5::has_member(group, name); };
     if (h5::has_attribute(group, "MATLAB_sparse") || (has("indices") && has("indptr")) ||
         (has("colptr") && has("rowval"))) {
-        return obstacle(path, sparse);
+        return obstacle(path, sparse_obstacle);
     }
     if (const std::string type = h5::text_attribute(group, "pandas_type"); !type.empty()) {
         if (type == "frame" && h5::numbers_attribute(group, "nblocks") == std::vector{1.0}) {
-            return wrapped(group, path, "block0_values", Variable::Wrapper::pandas);
+            return wrapped(group, path, "block0_values", Hdf5Variable::Wrapper::frame);
+        }
+        if (type == "series") {
+            return wrapped(group, path, "values", Hdf5Variable::Wrapper::series);
         }
         return obstacle(path,
                         type == "frame"
                             ? "a pandas frame whose columns differ in type: save df.astype(float).copy()"
-                            : "a pandas table or series: save a frame (to_frame()) with format=\"fixed\"");
+                            : "a pandas table: save it with format=\"fixed\"");
     }
     const std::string type = h5::has_attribute(group, "OCTAVE_NEW_FORMAT") ? octave_type(group) : "";
     if (type.empty() || type.ends_with("struct") || type == "cell") {
         return std::nullopt;
     }
     if (type.starts_with("sparse") || type.ends_with("string")) {
-        return obstacle(path, type.starts_with("sparse") ? sparse : text);
+        return obstacle(path, type.starts_with("sparse") ? sparse_obstacle : text);
     }
     if (type.ends_with("matrix") || type.ends_with("scalar") || type == "bool") {
-        return wrapped(group, path, "value", Variable::Wrapper::octave);
+        return wrapped(group, path, "value", Hdf5Variable::Wrapper::octave);
     }
     return obstacle(path, fmt::format("an Octave {}: save a full matrix", type));
 }
@@ -120,7 +144,7 @@ std::optional<Variable> describe_group(hid_t group, const std::string& path) {
 class Lister {
 public:
     explicit Lister(bool complex_axis) : complex_axis_(complex_axis) {}
-    std::vector<Variable> variables;
+    std::vector<Hdf5Variable> variables;
 
     void visit(hid_t file, const std::string& path) {
         h5::Id object(H5Oopen(file, path.empty() ? "/" : path.c_str(), H5P_DEFAULT));
@@ -141,7 +165,7 @@ public:
 
 private:
     void visit_group(hid_t file, hid_t group, const std::string& path) {
-        if (const std::optional<Variable> variable = describe_group(group, path)) {
+        if (const std::optional<Hdf5Variable> variable = describe_group(group, path)) {
             variables.push_back(*variable);
             return;
         }
@@ -157,60 +181,12 @@ private:
     std::vector<h5::Id> linked_;
 };
 
-std::string description(const Variable& variable) {
-    if (!variable.element) {
-        return variable.obstacle;
-    }
-    if (variable.shape.empty()) {
-        return "a scalar";
-    }
-    if (variable.is_stack() && variable.shape.back() != 2) {
-        return fmt::format("a stack of {}, which only invert and solve take",
-                           fmt::join(variable.shape, " x "));
-    }
-    const bool pairs =
-        variable.shape.size() > 2 && variable.shape.back() == 2 && variable.shape.end()[-2] != 2;
-    return fmt::format("{}{}{}", fmt::join(variable.shape, " x "),
-                       variable.shape.size() == 2 && !variable.is_square() ? ", not square" : "",
-                       pairs ? ": if its last axis holds real and imaginary parts, say --complex-axis" : "");
-}
-
-std::string listing(const std::vector<Variable>& variables) {
-    constexpr Index most = 20;
-    std::string lines = variables.empty() ? " nothing" : "";
-    for (const Variable& variable : std::span(variables).first(std::min(most, std::ssize(variables)))) {
-        lines += fmt::format("\n  {}: {}", variable.path, description(variable));
-    }
-    return lines +
-           (std::ssize(variables) > most ? fmt::format("\n  and {} more", std::ssize(variables) - most) : "");
-}
-
-bool is_wanted(const Variable& variable, Wanted wanted) {
-    const std::vector<hsize_t>& shape = variable.shape;
-    switch (wanted) {
-    case Wanted::square: return variable.is_square();
-    case Wanted::square_or_stack: return variable.is_square() || variable.is_stack();
-    case Wanted::stack_of_any: return variable.element && (shape.size() == 2 || shape.size() == 3);
-    case Wanted::matrix_or_vector: return variable.element && (shape.size() == 1 || shape.size() == 2);
-    default:
-        return variable.element && (shape.size() == 1 || (shape.size() == 2 && std::ranges::min(shape) == 1));
-    }
-}
-
-/// Higher ranks hide lower ones: MATLAB's scalars are 1 x 1, and vectors often label a matrix's axes.
-int rank_of(const Variable& variable, Wanted wanted) {
-    const auto long_axes = std::ranges::count_if(variable.shape, [](hsize_t length) { return length > 1; });
-    return variable.may_be_matrix
-               ? 2
-               : static_cast<int>(std::min<Index>(long_axes, wanted == Wanted::vector ? 1 : 2));
-}
-
 } // namespace
 
 std::vector<Variable> list_variables(hid_t file, bool complex_axis) {
     Lister lister(complex_axis);
     lister.visit(file, "");
-    return lister.variables;
+    return {lister.variables.begin(), lister.variables.end()};
 }
 
 std::string data_beside(hid_t file, const std::string& path) {
@@ -238,50 +214,22 @@ std::string data_beside(hid_t file, const std::string& path) {
     return group.valid() && !describe_group(group, path) ? "the group " + path : "";
 }
 
-Variable find_variable(hid_t file, const std::string& path, Wanted wanted, bool complex_axis) {
-    const std::string shown = h5::file_of(file).string();
-    const char* kind = std::array{"square numeric matrix", "square numeric matrix",
-                                  "numeric matrix or vector", "numeric vector", "stack of right-hand sides"}
-                           .at(static_cast<std::size_t>(wanted));
+Hdf5Variable find_variable(hid_t file, const InputRequest& request) {
+    const std::string& path = request.location.dataset;
     // Values that are named directly still belong to their wrapper.
     std::string root = path;
     if (const std::string parent = path.substr(0, path.rfind('/'));
-        path.ends_with("/value") || path.ends_with("/block0_values")) {
+        path.ends_with("/value") || path.ends_with("/values") || path.ends_with("/block0_values")) {
         const h5::Id group(H5Gopen2(file, parent.c_str(), H5P_DEFAULT));
         const auto wrapper = group.valid() ? describe_group(group, parent) : std::nullopt;
         root = wrapper ? parent : path;
     }
     if (!root.empty() && !h5::has_member(file, root.c_str())) {
-        fail<InputError>("{} has no {}. It holds:{}", shown, path,
-                         listing(list_variables(file, complex_axis)));
+        refuse_absent(list_variables(file, request.options.complex_axis), request);
     }
-    Lister lister(complex_axis);
+    Lister lister(request.options.complex_axis);
     lister.visit(file, root);
-    const std::vector<Variable>& all = lister.variables;
-
-    int rank = 0;
-    for (const Variable& variable : all) {
-        // A 1 x 1 array beside any larger one is a scalar, even if that one is of no use.
-        const bool counts = is_wanted(variable, wanted) || variable.may_be_matrix;
-        rank = std::max(rank, std::min(rank_of(variable, wanted), counts ? 2 : 1));
-        rank = std::max(rank, variable.obstacle == sparse ? 1 : 0);
-    }
-    std::vector<Variable> found;
-    std::ranges::copy_if(all, std::back_inserter(found), [&](const Variable& variable) {
-        return (is_wanted(variable, wanted) || variable.may_be_matrix) && rank_of(variable, wanted) == rank;
-    });
-    if (found.size() == 1 && found[0].element) {
-        return found[0];
-    }
-    if (all.size() == 1) {
-        fail<InputError>("{}:{} is not a {} that can be read: it is {}", shown, all[0].path, kind,
-                         description(all[0]));
-    }
-    if (found.size() > 1) {
-        fail<InputError>("{} holds more than one {}: name one, as in {}:{}. It holds:{}", shown, kind, shown,
-                         found[0].path, listing(all));
-    }
-    fail<InputError>("{} holds no {} that can be read. It holds:{}", shown, kind, listing(all));
+    return lister.variables[choose_variable({lister.variables.begin(), lister.variables.end()}, request)];
 }
 
 } // namespace tileinv

@@ -1,4 +1,4 @@
-#include "io/coverage.hpp"
+#include "io/hdf5/coverage.hpp"
 
 namespace tileinv {
 

@@ -1,4 +1,4 @@
-#include "io/decoding.hpp"
+#include "io/hdf5/decoding.hpp"
 
 #include "io/element.hpp"
 #include "tiles/parallel.hpp"

@@ -1,4 +1,4 @@
-#include "io/chunks.hpp"
+#include "io/hdf5/chunks.hpp"
 
 #include <zlib.h>
 

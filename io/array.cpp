@@ -7,7 +7,7 @@ namespace tileinv {
 
 namespace {
 
-constexpr Index run_bytes = parallel_grain / 8;
+constexpr Index run_bytes = parallel_grain / 16;
 /// Of the strips in which a packed triangle is mirrored.
 constexpr Index strip_width = 32;
 constexpr Index strip_length = 1024;
@@ -19,8 +19,8 @@ MatrixInfo unpacked(const MatrixInfo& vector, Layout layout) {
             .type = vector.type,
             .layout = layout,
             .label = vector.label,
-            .buffer_bytes = vector.buffer_bytes +
-                            strip_width * std::min(side, strip_length) * size_of(Scalar::complex128)};
+            .buffer_bytes = vector.buffer_bytes + strip_width * std::min(side, strip_length) *
+                                                      size_of(scalar_with(is_complex(vector.type), false))};
 }
 
 } // namespace

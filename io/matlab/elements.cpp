@@ -20,19 +20,52 @@ constexpr Index buffer_bytes = 64 << 10;
 
 MatlabElements::MatlabElements(SharedFile file, std::string shown)
     : file_(std::move(file)), shown_(std::move(shown)) {
-    const bool swapped =
-        load<std::uint16_t>(file_->read_up_to(header_bytes - 2, 2).c_str(), false) != ('M' << 8 | 'I');
-    for (Index offset = header_bytes; offset < file_->size(); offset = elements_.back().bytes.end) {
-        std::string tag = file_->read_up_to(offset, tag_bytes);
-        tag.resize(tag_bytes);
-        const auto kind = load<std::uint32_t>(tag.data(), swapped);
-        const Span bytes{offset + tag_bytes, offset + tag_bytes + load<std::uint32_t>(&tag[4], swapped)};
-        if (bytes.end > file_->size() || (kind != matrix_tag && kind != compressed_tag)) {
-            fail<InputError>("{} is truncated or damaged: variable {}, at byte {}, is not whole", shown_,
-                             count() + 1, offset);
+    // Version 4 starts with a small number, and version 5 with text.
+    const bool is_version_4 = file_->read_up_to(0, 4).find('\0') != std::string::npos;
+    for (Index offset = is_version_4 ? 0 : header_bytes; offset != file_->size();
+         offset = elements_.back().bytes.end) {
+        const std::optional<Element> element =
+            is_version_4 ? version_4_element(offset) : version_5_element(offset);
+        if (!element || element->bytes.end > file_->size()) {
+            fail<InputError>(
+                "{} is a truncated or damaged MATLAB file: variable {}, at byte {}, is not whole", shown_,
+                count() + 1, offset);
         }
-        elements_.push_back({bytes, kind == compressed_tag});
+        elements_.push_back(*element);
     }
+}
+
+// Five integers: a type whose tens give the size of a value, the rows, the columns, 1 if it is complex, and
+// the length of its name.
+std::optional<MatlabElements::Element> MatlabElements::version_4_element(Index offset) const {
+    const std::string head = file_->read_up_to(offset, 20);
+    if (head.size() < 20) {
+        return std::nullopt;
+    }
+    const bool swapped = load<std::uint32_t>(head.data(), false) > 9999;
+    const auto field = [&](Index index) {
+        return static_cast<double>(load<std::uint32_t>(&head[4 * index], swapped));
+    };
+    constexpr std::array sizes{8, 4, 4, 2, 2, 1};
+    const std::size_t kind = static_cast<std::size_t>(field(0)) / 10 % 10;
+    if (kind >= sizes.size()) {
+        return std::nullopt;
+    }
+    const double bytes = 20 + field(4) + field(1) * field(2) * (field(3) != 0 ? 2 : 1) * sizes.at(kind);
+    return Element{{offset, offset + static_cast<Index>(std::min(bytes, 0x1p60))}, false};
+}
+
+std::optional<MatlabElements::Element> MatlabElements::version_5_element(Index offset) const {
+    const std::string tag = file_->read_up_to(offset, tag_bytes);
+    if (std::ssize(tag) < tag_bytes) {
+        return std::nullopt;
+    }
+    const bool swapped =
+        load<std::uint16_t>(file_->read_up_to(header_bytes - 2, 2).data(), false) != ('M' << 8 | 'I');
+    const auto kind = load<std::uint32_t>(tag.data(), swapped);
+    const Element element{{offset + tag_bytes, offset + tag_bytes + load<std::uint32_t>(&tag[4], swapped)},
+                          kind == compressed_tag};
+    return kind == matrix_tag || kind == compressed_tag ? std::optional(element) : std::nullopt;
 }
 
 MatlabElements::Plain MatlabElements::plain(Index index, const Options& options) const {

@@ -1,4 +1,4 @@
-// A version 5 file is a header and then an element for each variable. matio reports neither a truncated
+// A file has an element for each variable, after a header in version 5. matio reports neither a truncated
 // element nor a damaged compressed one, and inflates from the start for every piece that it reads.
 #pragma once
 
@@ -25,6 +25,10 @@ private:
         Span bytes;
         bool compressed;
     };
+
+    /// Nothing, unless one starts at `offset`.
+    std::optional<Element> version_4_element(Index offset) const;
+    std::optional<Element> version_5_element(Index offset) const;
 
     SharedFile file_;
     std::string shown_;

@@ -42,6 +42,10 @@ private:
         if (stored == nullptr || stored->name == nullptr || *stored->name == '\0') {
             return; // MATLAB's own
         }
+        // Version 4 keeps a sparse matrix's size among its entries.
+        if (stored->class_type == MAT_C_SPARSE && Mat_GetVersion(handle()) == MAT_FT_MAT4) {
+            Mat_VarReadDataAll(handle(), stored);
+        }
         Variable variable{.path = parent + "/" + stored->name};
         for (int axis = stored->dims != nullptr ? stored->rank : 0; axis-- > 0;) {
             variable.shape.push_back(static_cast<Index>(stored->dims[axis]));
@@ -121,7 +125,8 @@ std::unique_ptr<Matrix> dense(const std::shared_ptr<MatlabFile>& file, matvar_t*
 
 std::unique_ptr<Matrix> sparse(const MatlabFile& file, matvar_t* variable, const MatrixInfo& info,
                                const Options& options) {
-    if (Mat_VarReadDataAll(file.handle(), variable) != 0 || variable->data == nullptr) {
+    if ((variable->data == nullptr && Mat_VarReadDataAll(file.handle(), variable) != 0) ||
+        variable->data == nullptr) {
         refuse_damaged(info.label);
     }
     const auto& stored = *static_cast<const mat_sparse_t*>(variable->data);
@@ -155,26 +160,19 @@ std::unique_ptr<Matrix> sparse(const MatlabFile& file, matvar_t* variable, const
 
 Array read_matlab(const SharedFile& file, const InputRequest& request) {
     const std::string shown = request.shown();
-    std::optional<MatlabElements> elements;
-    if (file->size() >= 128 && file->read_up_to(0, 4).find('\0') == std::string::npos) { // not version 4
-        elements.emplace(file, shown);
-    }
+    const MatlabElements elements(file, shown);
     auto matlab = std::make_shared<MatlabFile>(file, shown);
-    if (elements && elements->count() != matlab->top_count()) {
+    if (elements.count() != matlab->top_count()) {
         fail<InputError>("{} is damaged: variable {} cannot be read", shown, matlab->top_count() + 1);
     }
     const std::vector<Variable> variables = matlab->variables;
     std::size_t chosen = find_variable(variables, request);
     const Variable& variable = variables[chosen];
-    Index bytes = file->size();
-    if (elements) {
-        const MatlabElements::Plain plain = elements->plain(matlab->places[chosen].top, request.options);
-        bytes = plain.bytes;
-        if (plain.file != file) {
-            matlab = std::make_shared<MatlabFile>(plain.file, shown);
-            chosen = std::ranges::find(matlab->variables, variable.path, &Variable::path) -
-                     matlab->variables.begin();
-        }
+    const MatlabElements::Plain plain = elements.plain(matlab->places[chosen].top, request.options);
+    if (plain.file != file) {
+        matlab = std::make_shared<MatlabFile>(plain.file, shown);
+        chosen =
+            std::ranges::find(matlab->variables, variable.path, &Variable::path) - matlab->variables.begin();
     }
     const std::string label = request.location.label(variable.path);
     if (chosen == matlab->places.size()) {
@@ -185,7 +183,7 @@ Array read_matlab(const SharedFile& file, const InputRequest& request) {
                                       scalar_with(stored->isComplex != 0, stored->class_type == MAT_C_SINGLE),
                                       Layout::column_major);
     const bool is_sparse = stored->class_type == MAT_C_SPARSE;
-    if (!is_sparse && info.rows * info.columns > std::min<Index>(bytes, INT32_MAX)) {
+    if (!is_sparse && info.rows * info.columns > std::min<Index>(plain.bytes, INT32_MAX)) {
         refuse_damaged(label);
     }
     Array array =

@@ -62,12 +62,28 @@ public:
         if (first == std::ssize(lines_)) {
             refuse_without_rows();
         }
-        skip_numeric_levels();
-        // A header of numbers looks like a row.
-        if (!find_numeric_labels(first) && !(first > 0 && find_numeric_labels(above_level_names()))) {
+        if (!find_deep_header() && !find_numeric_labels()) {
             first -= first > 0 && is_damaged_row(lines_[first - 1]) ? 1 : 0;
         }
+        labels += hindsight.numeric_columns;
+        has_numeric_labels = has_numeric_labels || hindsight.numeric_columns > 0;
         first = std::min(first + hindsight.numeric_headers, std::ssize(lines_) - 1);
+    }
+
+    Index code_columns() const {
+        const auto is_code = [](const SampleCell& cell) {
+            return cell.kind == CellKind::integer && cell.value > 0;
+        };
+        Index count = 0;
+        for (; first > 0 && lines_[first - 1].lead == width_ &&
+               count < std::min(most_numeric_levels, width_ - labels);
+             ++count) {
+            if (const Cells column = column_below(first - 1, labels + count);
+                column.empty() || !std::ranges::all_of(column, is_code)) {
+                break;
+            }
+        }
+        return count;
     }
 
     Index first = 0;  ///< the line of the first row
@@ -117,30 +133,30 @@ private:
         return line.empty_from(0) < labels && (line.lead > 0 || line.width() == width_) && !is_title;
     }
 
-    /// pandas puts the names of the rows' levels on a line of their own, below a header of several lines.
-    bool names_levels(Index index) const {
-        return index > 0 && index < std::ssize(lines_) && lines_[index].values == 0 &&
-               lines_[index].width() <= std::max(labels, std::min(most_numeric_levels, width_ / 2)) &&
-               lines_[index - 1].width() == width_;
-    }
-    Index above_level_names() const { return first - (names_levels(first - 1) ? 2 : 1); }
-
-    void skip_numeric_levels() {
-        for (Index index = first; index < std::min(first + most_numeric_levels, std::ssize(lines_)) &&
-                                  labels > 0 && lines_[index].count(CellKind::number, labels) == 0;
-             ++index) {
-            if (names_levels(index + 1) && index + 2 < std::ssize(lines_) && is_row(index + 2) &&
-                (index > first || first > 0)) {
-                first = index + 2;
-                return;
+    /// pandas starts each line of a deep header with its level's name, and an empty cell for each further
+    /// level of the rows. The names of those levels follow on a line of their own. Any level may be numbers.
+    bool find_deep_header() {
+        for (Index names = 2; names + 1 < std::min(std::ssize(lines_), first + most_header_lines); ++names) {
+            const Index corner = 1 + lines_[names - 1].empty_from(1);
+            const auto is_header = [&](const SampleLine& line) {
+                return line.width() == width_ && 1 + line.empty_from(1) == corner &&
+                       (corner > 1 || line.count(CellKind::number) == 0);
+            };
+            if (corner >= labels && lines_[names].width() <= corner && lines_[names].count_numbers() == 0 &&
+                is_header(lines_[names - 1]) && is_header(lines_[names - 2]) &&
+                lines_[names + 1].values > 0 && (corner > 1 || lead_ > 0 || lines_[names - 1].lead > 0)) {
+                labels = corner;
+                first = names + 1;
+                return true;
             }
         }
+        return false;
     }
 
     /// One cell of each row below a header. There are none unless the rows are of one width.
     Cells column_below(Index header, Index position) const {
         Cells column;
-        for (const SampleLine& line : std::span(lines_).subspan(std::max(header + 1, first))) {
+        for (const SampleLine& line : std::span(lines_).subspan(header + 1)) {
             if (line.count_numbers() > 0 && line.width() != width_) {
                 return {};
             }
@@ -187,17 +203,22 @@ private:
                (request_.wants_square() ? is_square : !has_corner && sample_.delimiter == blanks);
     }
 
-    bool find_numeric_labels(Index header) {
-        if (header < 0 || header + 1 >= std::ssize(lines_) || (header == first && lead_ > 0)) {
-            return false;
-        }
-        for (Index count = labels + 1; count <= labels + most_numeric_levels; ++count) {
-            if (shows_labels(header, count)) {
-                has_numeric_labels = lines_[header].count(CellKind::text, count) == 0 ||
-                                     lines_[header].cells[count - 1].kind != CellKind::empty;
-                labels = count;
-                first = std::max(first, header + 1);
-                return true;
+    /// A header of numbers looks like the first row. Rows whose labels alone are text look like headers.
+    bool find_numeric_labels() {
+        for (Index header = lead_ > 0 ? first - 1 : first; header >= 0; --header) {
+            const SampleLine& line = lines_[header];
+            for (Index count = labels + 1;
+                 count <= labels + most_numeric_levels && header + 1 < std::ssize(lines_); ++count) {
+                if (shows_labels(header, count)) {
+                    has_numeric_labels = line.count(CellKind::text, count) == 0 ||
+                                         line.cells[count - 1].kind != CellKind::empty;
+                    labels = count;
+                    first = header + 1;
+                    return true;
+                }
+            }
+            if (header < first && (line.width() != width_ || line.lead != labels + 1 || line.values == 0)) {
+                break;
             }
         }
         return false;
@@ -252,6 +273,7 @@ Outline::Outline(TextStream& stream, const InputRequest& request, Hindsight hind
     delimiter = sample.delimiter;
     label_columns = found.labels;
     has_numeric_labels = found.has_numeric_labels;
+    code_columns = found.code_columns();
     const std::span lines(sample.lines);
     first_line = lines[found.first].number;
     for (const SampleLine& line : lines.first(found.first).last(std::min(found.first, most_header_lines))) {

@@ -8,6 +8,7 @@ namespace tileinv {
 /// What the whole of a table has shown that its first lines could not.
 struct Hindsight {
     Index numeric_headers = 0;      ///< lines of integers that label the columns
+    Index numeric_columns = 0;      ///< leading columns of integers that label the rows
     bool counts_are_values = false; ///< a first column of 1, 2, 3 and so on labels nothing
 };
 
@@ -26,6 +27,8 @@ struct Outline {
     /// The values of the first rows, while they are all spelled as integers.
     std::vector<std::vector<double>> integer_rows;
     bool has_fractions = false;
+    /// How many of the first columns of values may be codes or years: positive integers, under a name.
+    Index code_columns = 0;
 
     /// Finds the header of a table with this many columns of values. It may name the rows' levels too.
     Labels column_labels(Index columns, Labels& row_labels) const;

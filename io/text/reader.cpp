@@ -81,20 +81,26 @@ public:
         }
         const Index excess =
             rows_.count - (request_.wants_square() ? width() : request_.rows.value_or(rows_.count));
-        if (outline_->has_numeric_labels && request_.wants_square() && excess == 1) {
+        if (outline_->has_numeric_labels && request_.wants_square() && excess == 1 &&
+            outline_->label_columns == 1) {
             return Hindsight{.counts_are_values = true};
         }
+        if (request_.wants_square() && excess < 0 && -excess == outline_->code_columns &&
+            outline_->has_fractions) {
+            return Hindsight{.numeric_columns = -excess};
+        }
         if (excess < 1 || excess > std::ssize(outline_->integer_rows) ||
-            (request_.wants_square() && width() == 1)) {
+            outline_->integer_rows[excess - 1].empty() || (request_.wants_square() && width() == 1)) {
             return std::nullopt;
         }
         const std::vector<double>& lowest = outline_->integer_rows[excess - 1];
+        const auto is_year = [](double value) { return value >= 1800 && value <= 2200; };
         const bool are_distinct = std::ssize(std::set(lowest.begin(), lowest.end())) == width();
-        const bool is_header =
-            !outline_->has_fractions && !request_.wants_square() ? false
-            : outline_->label_columns > 0
-                ? are_distinct && (outline_->has_fractions || std::ranges::is_sorted(lowest))
-                : excess == 1 && counts_lines(lowest) && (width() > 1 || lowest[0] == 0);
+        const bool is_header = !outline_->has_fractions && !request_.wants_square() ? false
+                               : outline_->label_columns > 0
+                                   ? (outline_->has_fractions || std::ranges::is_sorted(lowest)) &&
+                                         (are_distinct || std::ranges::all_of(lowest, is_year))
+                                   : excess == 1 && counts_lines(lowest) && (width() > 1 || lowest[0] == 0);
         return is_header ? std::optional(Hindsight{.numeric_headers = excess}) : std::nullopt;
     }
 

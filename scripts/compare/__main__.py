@@ -12,6 +12,7 @@ from pathlib import Path
 import on_cpu
 import on_gpu
 from accuracy import accuracy
+from formats import formats
 from interfaces import interfaces
 from measure import installed, row, tileinv
 
@@ -67,6 +68,7 @@ def main() -> None:
         "interfaces": lambda folder: interfaces(folder, arguments.sizes),
         "cpu": lambda folder: on_cpu.cpu(folder, arguments.size),
         "reading": on_cpu.reading,
+        "formats": lambda folder: formats(folder, arguments.disk),
         "ranks": lambda folder: on_cpu.ranks(folder, arguments.size),
         "scaling": lambda _: scaling(),
     }

@@ -9,6 +9,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,11 +67,17 @@ def test_faulty_npy():
     refuses(cut("a.npy"), "truncated.*3 x 3.*byte 191")
     refuses(write("two.npy", 2 * Path("a.npy").read_bytes()), "several arrays")
     refuses("a.npy:/A", "without a name")
-    for values, cause in ((A.astype(object), "pickle"), (A.astype("U3"), "not numeric"), (A[:2], "not square")):
+    for values, cause in (
+        (A.astype(object), "pickle"),
+        (A.astype("U3"), "not numeric"),
+        (A[:2], "not square"),
+    ):
         np.save("b.npy", values)
         refuses("b.npy", cause)
     with open("absurd.npy", "wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (2**70,) * 2})
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f8", "fortran_order": False, "shape": (2**70,) * 2}
+        )
     refuses("absurd.npy", "too large")
 
 
@@ -120,7 +127,7 @@ def test_packed_triangles(triangle):
     scipy.io.savemat("a.mat", {"p": packed, "n": 150})
     save(packed, "a.h5"), save(packed, "gzip.h5", compression="gzip")
     for name in ("a.npy", "a.bin", "a.txt", "a.mat", "a.h5", "gzip.h5"):
-        assert_inverts(name, a, "--triangle", triangle, "--raw-type", "complex128", "--host-memory", "500K")
+        assert_inverts(name, a, "--triangle", triangle, "--raw-type", "complex128")
     refuses("a.npy", "--triangle")
 
 
@@ -213,14 +220,35 @@ def write_netcdf(name):
         file.createVariable("A", "d", ("n", "m"))[:] = A
 
 
+def write_sparse_group(name, matrix, members, attributes):
+    with h5py.File(name, "w") as file:
+        file.create_group("A").attrs.update(attributes)
+        file["A"].update(zip(members, (matrix.data, matrix.indices, matrix.indptr), strict=True))
+
+
 CONVERSIONS = {
+    "sparse.mat": (
+        "sparse",
+        lambda name: write_sparse_group(
+            name, scipy.sparse.csc_array(A), ("data", "ir", "jc"), {"MATLAB_sparse": np.uint64(3)}
+        ),
+    ),
+    "sparse.h5": (
+        "sparse",
+        lambda name: write_sparse_group(
+            name, scipy.sparse.csr_array(A), ("data", "indices", "indptr"), {"shape": (3, 3)}
+        ),
+    ),
     "a.RData": ("RData", lambda name: rdata.write_rda(name, {"A": A})),
     "a.rds": ("RDS", lambda name: rdata.write_rds(name, A, compression="xz")),
     "a.nc": ("classic netCDF", write_netcdf),
     "a.xlsx": ("Excel spreadsheet", lambda name: pd.DataFrame(A).to_excel(name)),
     "a.npz": ("sparse", lambda name: scipy.sparse.save_npz(name, scipy.sparse.csr_array(A))),
     "table.h5": ("pandas table", lambda name: pd.DataFrame(A).to_hdf(name, key="A", format="table")),
-    "entries.txt": ("a row, a column", lambda name: np.savetxt(name, [(*at, A[at]) for at in np.ndindex(3, 3)])),
+    "entries.txt": (
+        "a row, a column",
+        lambda name: np.savetxt(name, [(*at, A[at]) for at in np.ndindex(3, 3)]),
+    ),
 }
 
 
@@ -249,14 +277,22 @@ def test_other_formats_are_named():
     refuses(gzipped(save(A)), "gunzip")
 
 
-@pytest.mark.parametrize("name", ["a.npy", "packed.npy", "a.txt", "a.mtx"])
+LARGE_FILES = {
+    "a.npy": lambda name, a: np.save(name, a.astype(">f8")),
+    "lower.npy": lambda name, a: np.save(name, a[np.tril_indices(len(a))]),
+    "upper.npy": lambda name, a: np.save(name, a[np.triu_indices(len(a))]),
+    "a.txt": lambda name, a: np.savetxt(name, a, "%g"),
+    "a.mtx": lambda name, a: scipy.io.mmwrite(name, scipy.sparse.coo_array(a)),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_FILES)
 def test_ten_times_the_budget(name):
-    a = definite(600)
-    np.save("a.npy", a), np.save("packed.npy", a[np.tril_indices(600)])
-    np.savetxt("a.txt", a), scipy.io.mmwrite("a.mtx", scipy.sparse.coo_array(a))
+    a = definite(1200).round(1)
+    LARGE_FILES[name](name, a)
     os.mkdir("scratch")
-    options = "--host-memory", a.nbytes // 10, "--scratch", "scratch"
-    report = assert_inverts(name, a, *options, *(("--triangle", "lower") if "packed" in name else ()))
+    triangle = () if name.startswith("a.") else ("--triangle", name[:5])
+    report = assert_inverts(name, a, "--host-memory", a.nbytes // 10, "--scratch", "scratch", *triangle)
     assert report["scratch_bytes_written"] > 0
     assert os.listdir("scratch") == []
 

@@ -61,11 +61,11 @@ def test_what_a_format_cannot_take_is_refused():
 
 
 def test_no_label_becomes_a_formula():
-    pd.DataFrame(A, pd.Index(["=1+1", " @x", "-1"], name="+name"), ["-a", "+b", '#"c"']).to_csv("a.csv")
+    pd.DataFrame(A, pd.Index(["=1+1", "@x", "-1"], name="+name"), ["-a", "+b", '#"c"']).to_csv("a.csv")
     succeed("invert", "a.csv", "x.csv")
     with open("x.csv") as file:
         header, *rows = csv.reader(file)
-    assert header[1:] == ["'=1+1", "' @x", "-1"]
+    assert header[1:] == ["'=1+1", "'@x", "-1"]
     assert [row[0] for row in rows] == ["'-a", "'+b", '#"c"']
     succeed("verify", "a.csv", "x.csv")
 

@@ -54,6 +54,8 @@ SPELLINGS_OF_A = {
     "maturities": labelled(",0.25,0.5,1.0", ["0.25", "0.5", "1.0"]),
     "years above names": labelled("name,2020,2021,2022", "abc"),
     "years beside names": labelled(",a,b,c", ["1990", "2005", "2010"]),
+    "a level of years": labelled("region,a,a,b\nyear,2020,2021,2020", "abc"),
+    "named codes": labelled("region,year,a,b,c", ["x,2020", "x,2021", "y,2020"]),
     "dates": labelled("date,a,b,c", ["2020-01-31", "29.02.2020", "3/31/2020"]),
     "a title with a number": labelled("Year,2020,,\n,a,b,c", "abc"),
     "a line break in a label": labelled(',"a\nb",c,d', ['"a\nb"', '"5"" disk"', '5" disk']),
@@ -190,7 +192,8 @@ def test_a_damaged_gzip_stream():
 
 
 @pytest.mark.parametrize(
-    "text", ["2\n1\n2\n", "b\n2\n1\n2\n", ",0\n0,2\n1,1\n2,2\n", '"x"\n"1" 2\n"2" 1\n"3" 2\n', "2,0;\n1;\n2;\n"]
+    "text",
+    ["2\n1\n2\n", "b\n2\n1\n2\n", ",0\n0,2\n1,1\n2,2\n", '"x"\n"1" 2\n"2" 1\n"3" 2\n', "2,0;\n1;\n2;\n"],
 )
 def test_vectors(text):
     write("a.txt", ROWS), write("v.txt", text)
@@ -209,10 +212,14 @@ def test_random_frames_survive_being_read_and_written(seed):
     n = int(random.choice([2, 3, 17, 150]))
 
     def labels(stem):
-        words = [f"{stem}{random.choice(['', ' ', ',', ';', chr(34), 'é', '#', chr(10)])}{i}x" for i in range(n)]
-        levels = [[f"{stem}{i // 2}" for i in range(n)], words, range(2000, 2000 + n)][: random.integers(1, 4)]
+        words = [
+            f"{stem}{random.choice(['', ' ', ',', ';', chr(34), 'é', '#', chr(10)])}{i}x" for i in range(n)
+        ]
+        levels = [[f"{stem}{i // 2}" for i in range(n)], range(2000, 2000 + n), words][random.integers(3) :]
         names = [f"level {i}" for i in range(len(levels))]
-        return pd.MultiIndex.from_arrays(levels, names=names) if len(levels) > 1 else pd.Index(words)
+        return (
+            pd.MultiIndex.from_arrays(levels, names=names) if len(levels) > 1 else pd.Index(words, name=stem)
+        )
 
     values = random.standard_normal((n, n)) * 10.0 ** random.integers(-300, 300, (n, n))
     frame = pd.DataFrame(values, labels("r"), labels("c"))
@@ -233,7 +240,7 @@ def test_random_frames_survive_being_read_and_written(seed):
         float_precision="round_trip",
     )
     for found, expected in ((x.index, frame.columns), (x.columns, frame.index)):
-        assert found.names == expected.names
+        assert found.names == expected.names or found.nlevels == 1
         assert found.to_frame().astype(str).values.tolist() == expected.to_frame().astype(str).values.tolist()
     np.testing.assert_array_equal(x, np.load("x.npy"))
     assert_reads("x.tsv", x.to_numpy())

@@ -91,7 +91,9 @@ public:
         int whole = 0;
         call(fits_verify_chksum, handle_, &data, &whole);
         if (data < 0) {
-            fail<InputError>("{} is damaged: the values of HDU {} do not match its DATASUM", shown_, index_);
+            fail<InputError>("{} is damaged: the values of HDU {} do not match its DATASUM. If they were "
+                             "changed on purpose, remove that keyword",
+                             shown_, index_);
         }
     }
 

@@ -237,12 +237,10 @@ private:
                              request_.shown());
         }
         const SampleLine& line = lines_[lines_.size() / 2];
-        Finding text{line.number, line.width(), std::string(line.cells.back().text.substr(0, 40))};
-        std::ranges::replace_if(
-            text.text, [](unsigned char letter) { return letter < ' '; }, '?');
-        fail<InputError>(
-            "{} is text, but no table of numbers: it has \"{}\" at {}, and no line that ends in a number",
-            request_.shown(), text.text, text.place());
+        const Finding text = Finding::of(line.number, line.width(), line.cells.back().text);
+        fail<InputError>("{} is text, but no table of numbers: no row ends in one, and {} is \"{}\". Labels "
+                         "and notes belong before the values",
+                         request_.shown(), text.place(), text.text);
     }
 
     const Sample& sample_;

@@ -130,8 +130,8 @@ private:
         // With these options a job may leave it unused, and refuses it otherwise.
         if (const Finding& missing = rows_.missing;
             missing && !(request_.wants_square() && (options.triangle || options.subset))) {
-            const bool is_corner =
-                missing.line == outline_->first_line && missing.cell == 1 && missing.text.empty();
+            const bool is_corner = missing.line == outline_->first_line && missing.cell == 1 &&
+                                   missing.text.empty() && outline_->preamble.empty();
             fail<InputError>(
                 "{} has {} at {}{}", shown_,
                 missing.text.empty() ? "an empty cell"

@@ -6,6 +6,8 @@
 
 #include <fast_float/fast_float.h>
 
+#include <bit>
+
 namespace tileinv {
 
 namespace {
@@ -16,9 +18,7 @@ constexpr std::size_t most_runs = 1 << 20;
 
 void keep_first(Finding& kept, Index line, Index cell, std::string_view text) {
     if (!kept) {
-        kept = {line, cell, std::string(text.substr(0, 40))};
-        std::ranges::replace_if(
-            kept.text, [](unsigned char letter) { return letter < ' '; }, '?');
+        kept = Finding::of(line, cell, text);
     }
 }
 
@@ -83,14 +83,18 @@ private:
         const char delimiter = dialect_.delimiter;
         const char also = delimiter == blanks ? '\t' : delimiter;
         const char* at = cursor_.at;
-        for (double value = 0; *at != '"';) {
-            const char* const stop = fast_float::from_chars_advanced(at, cursor_.end, value, options).ptr;
+        while (true) {
+            double value = 0;
+            // fast_float branches on the sign, which the CPU would guess wrongly half of the time.
+            const std::uint64_t negative = *at == '-' ? 1 : 0;
+            const char* const digits = at + negative;
+            const char* const stop = fast_float::from_chars_advanced(digits, cursor_.end, value, options).ptr;
             const bool goes_on = *stop == delimiter || *stop == also;
-            if (stop == at || !(goes_on || ends_line(*stop))) {
+            if (stop == digits || *digits == '-' || *digits == '"' || !(goes_on || ends_line(*stop))) {
                 break;
             }
             ++cells_;
-            add(value);
+            add(std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) | negative << 63));
             if (!found_.marks.assumed) {
                 note_mark({at, stop});
             }
@@ -313,6 +317,13 @@ private:
 };
 
 } // namespace
+
+Finding Finding::of(Index line, Index cell, std::string_view text) {
+    Finding finding{line, cell, std::string(text.substr(0, 40))};
+    std::ranges::replace_if(
+        finding.text, [](unsigned char letter) { return letter < ' '; }, '?');
+    return finding;
+}
 
 std::string Finding::place() const {
     return cell > 0 ? fmt::format("line {}, cell {}", line, cell) : fmt::format("line {}", line);

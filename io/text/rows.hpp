@@ -29,6 +29,8 @@ struct Finding {
     Index cell = 0; ///< likewise
     std::string text = {};
 
+    /// With the start of `text`, fit to print.
+    static Finding of(Index line, Index cell, std::string_view text);
     explicit operator bool() const { return line > 0; }
     std::string place() const;
 };

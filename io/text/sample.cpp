@@ -50,10 +50,15 @@ Index rows_parted_by(std::string_view text, char delimiter) {
     Index rows = 0;
     for_each_line(
         text, delimiter, [&](Index, std::size_t, const std::vector<Cell>& cells, std::size_t parts) {
-            const std::string_view last = cells.back().text;
-            rows += parts > 1 && (read_number(last) || marks_missing_value(last)) &&
-                            std::none_of(cells.begin() + std::ssize(cells) / 2 - (cells.size() == 2 ? 1 : 0),
-                                         cells.end(), holds_several_numbers)
+            const auto is_value = [](const Cell& cell) {
+                return read_number(cell.text) || marks_missing_value(cell.text);
+            };
+            // A column of notes is refused later, by a message that needs the right delimiter.
+            const bool ends_well =
+                is_value(cells.back()) ||
+                (cells.size() > 3 && std::all_of(cells.end() - 3, cells.end() - 1, is_value));
+            const auto past_labels = cells.begin() + (std::ssize(cells) - 1) / 2;
+            rows += parts > 1 && ends_well && std::none_of(past_labels, cells.end(), holds_several_numbers)
                         ? 1
                         : 0;
         });

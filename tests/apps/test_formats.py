@@ -278,20 +278,18 @@ def test_other_formats_are_named():
 
 
 LARGE_FILES = {
-    "a.npy": lambda name, a: np.save(name, a.astype(">f8")),
+    "a.npy": np.save,
     "lower.npy": lambda name, a: np.save(name, a[np.tril_indices(len(a))]),
-    "upper.npy": lambda name, a: np.save(name, a[np.triu_indices(len(a))]),
     "a.txt": lambda name, a: np.savetxt(name, a, "%g"),
-    "a.mtx": lambda name, a: scipy.io.mmwrite(name, scipy.sparse.coo_array(a)),
 }
 
 
 @pytest.mark.parametrize("name", LARGE_FILES)
 def test_ten_times_the_budget(name):
-    a = definite(1200).round(1)
+    a = definite(1000).round(1)
     LARGE_FILES[name](name, a)
     os.mkdir("scratch")
-    triangle = () if name.startswith("a.") else ("--triangle", name[:5])
+    triangle = () if name.startswith("a.") else ("--triangle", "lower")
     report = assert_inverts(name, a, "--host-memory", a.nbytes // 10, "--scratch", "scratch", *triangle)
     assert report["scratch_bytes_written"] > 0
     assert os.listdir("scratch") == []

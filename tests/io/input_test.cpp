@@ -114,8 +114,8 @@ std::string mutated(std::string bytes, std::mt19937& random) {
         case 1: bytes.insert(random() % (bytes.size() + 1), bytes.substr(at, length)); break;
         default: {
             const std::string& word = words.at(random() % words.size());
-            bytes = bytes.substr(0, at) + word +
-                    bytes.substr(std::min(bytes.size(), at + random() % 2 * word.size()));
+            bytes.erase(at, random() % 2 * word.size());
+            bytes.insert(bytes.begin() + static_cast<Index>(at), word.begin(), word.end());
         }
         }
     }

@@ -4,6 +4,7 @@
 #include "io/gzip.hpp"
 #include "io/hdf5/reader.hpp"
 #include "io/readers.hpp"
+#include "tiles/adapters.hpp"
 #include "tiles/text.hpp"
 
 #include <fcntl.h>
@@ -26,8 +27,8 @@ public:
     }
 
     bool holds_booleans() const override { return array_.booleans; }
-    Labels labels(Lines lines) const override {
-        return lines == Lines::rows ? array_.row_labels : array_.column_labels;
+    Labels labels(LineKind lines) const override {
+        return lines == LineKind::rows ? array_.row_labels : array_.column_labels;
     }
     std::vector<Variable> variables() const override { return array_.variables; }
 
@@ -98,7 +99,15 @@ std::unique_ptr<InputFile> open_as_stored(const InputRequest& request) {
     if (gzipped && format != Format::text && format != Format::market) {
         file = inflated_copy(*file, request.options);
     }
-    return std::make_unique<ArrayInput>(read_array(format, file, request), std::vector{version});
+    Array array = read_array(format, file, request);
+    // A stack's vectors are read as stored columns. In these formats each is a row, however the file stores
+    // it.
+    if (request.wanted == Wanted::stack_of_any && array.axes == 2 &&
+        array.values->layout == Layout::column_major &&
+        (format == Format::npy || format == Format::npz || format == Format::market)) {
+        array.values = staged_copy(TransposedMatrix(*array.values), request.options);
+    }
+    return std::make_unique<ArrayInput>(std::move(array), std::vector{version});
 }
 
 std::unique_ptr<InputFile> unpack(std::unique_ptr<InputFile> vector, Triangle triangle,
@@ -126,8 +135,8 @@ std::vector<std::string> joined(const Labels& labels) {
 }
 
 void notify_if_reordered(const InputFile& a, const InputFile& b, const Options& options) {
-    std::vector<std::string> of_b = joined(b.labels(Lines::rows));
-    std::array of_a{joined(a.labels(Lines::rows)), joined(a.labels(Lines::columns))};
+    std::vector<std::string> of_b = joined(b.labels(LineKind::rows));
+    std::array of_a{joined(a.labels(LineKind::rows)), joined(a.labels(LineKind::columns))};
     if (!options.notice || of_b.empty() || of_b == of_a[0] || of_b == of_a[1]) {
         return;
     }

@@ -7,7 +7,7 @@
 namespace tileinv {
 
 /// A matrix's rows or its columns, in the user's terms.
-enum class Lines { rows, columns };
+enum class LineKind { rows, columns };
 
 /// What the rows or the columns are called. Each level, such as region or sector, has a label for every line.
 struct Labels {
@@ -32,7 +32,7 @@ public:
     Index members() const { return members_; }
     /// Whether its values were stored as true and false.
     virtual bool holds_booleans() const = 0;
-    virtual Labels labels(Lines lines) const = 0;
+    virtual Labels labels(LineKind lines) const = 0;
     /// Its name in the file, such as "/A", or "" in a format without names.
     const std::string& variable_path() const { return variable_path_; }
     /// All that the file holds.

@@ -41,10 +41,7 @@ Layout layout_for(OutputFormat format, const ResultForm& form, const Options& op
         return Layout::column_major;
     }
     if (format == OutputFormat::hdf5) {
-        // HDF5 has no order of its own, so the tool that wrote an HDF5 input is taken to read the result.
-        return dynamic_cast<const Hdf5Input*>(form.model) != nullptr && form.model->axes() > 1
-                   ? form.model->layout
-                   : options.file_layout.value_or(Layout::row_major);
+        return hdf5_layout_for(form.model, options);
     }
     const bool either = format == OutputFormat::npy && form.axes == 2 && form.model != nullptr;
     return either ? form.model->layout : Layout::row_major;
@@ -61,6 +58,12 @@ void refuse_hdf5_features(const Location& location, const Options& options) {
 }
 
 } // namespace
+
+Layout hdf5_layout_for(const InputFile* model, const Options& options) {
+    return dynamic_cast<const Hdf5Input*>(model) != nullptr && model->axes() > 1
+               ? model->layout
+               : options.file_layout.value_or(Layout::row_major);
+}
 
 std::vector<Index> ResultAxis::positions(Index length) const {
     std::vector<Index> all(chosen.empty() ? length : 0);

@@ -7,7 +7,7 @@ namespace tileinv {
 
 /// The lines of an input that one axis of a result stands for, and takes its labels from.
 struct ResultAxis {
-    using Lines = tileinv::Lines;
+    using Lines = LineKind;
 
     const InputFile* input = nullptr;
     Lines lines = Lines::rows;      ///< in the user's terms
@@ -34,6 +34,10 @@ struct ResultForm {
     /// All files that the job reads. None is ever overwritten.
     std::vector<fs::path> inputs = {};
 };
+
+/// HDF5 has no axis order of its own. The tool that wrote an HDF5 `model` is taken to read the result, and
+/// otherwise h5py. `model` may be null.
+Layout hdf5_layout_for(const InputFile* model, const Options& options);
 
 /// Refuses a name that is taken, but writes nothing yet. The extension chooses the format, and the output has
 /// the layout that its format needs.

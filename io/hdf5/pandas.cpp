@@ -21,14 +21,14 @@ struct StoredAxis {
 };
 
 /// A frame's index labels the first axis of its values, and its columns the second.
-const char* frame_key(Lines lines, Layout layout) {
-    return (lines == Lines::rows) == (layout == Layout::row_major) ? "axis1" : "axis0";
+const char* frame_key(LineKind lines, Layout layout) {
+    return (lines == LineKind::rows) == (layout == Layout::row_major) ? "axis1" : "axis0";
 }
 
-std::optional<StoredAxis> stored_axis(const InputFile* file, Lines lines) {
+std::optional<StoredAxis> stored_axis(const InputFile* file, LineKind lines) {
     const auto* input = dynamic_cast<const Hdf5Input*>(file);
     if (input == nullptr || !input->variable().is_of_pandas() ||
-        (input->axes() == 1 && lines == Lines::columns)) {
+        (input->axes() == 1 && lines == LineKind::columns)) {
         return std::nullopt;
     }
     return StoredAxis{h5::Id(H5Gopen2(input->file(), input->variable_path().c_str(), H5P_DEFAULT)),
@@ -227,12 +227,12 @@ void write_axis(hid_t group, const std::string& key, const ResultAxis& axis, Ind
 
 } // namespace
 
-Labels pandas_labels(const Hdf5Input& input, Lines lines) {
+Labels pandas_labels(const Hdf5Input& input, LineKind lines) {
     const h5::Lock lock;
     const std::optional<StoredAxis> axis = stored_axis(&input, lines);
     const Labels labels = axis ? read_labels(*axis) : Labels{};
     const Index length =
-        (lines == Lines::rows) == (input.layout == Layout::column_major) ? input.rows : input.columns;
+        (lines == LineKind::rows) == (input.layout == Layout::column_major) ? input.rows : input.columns;
     const auto is_whole = [&](const Labels::Level& level) { return std::ssize(level.labels) == length; };
     return std::ranges::all_of(labels.levels, is_whole) ? labels : Labels{};
 }
@@ -253,8 +253,9 @@ void wrap_for_pandas(hid_t group, hid_t values, const ResultForm& form, Layout l
     set_text(group, "pandas_type", "frame");
     set_number(group, "ndim", 2);
     set_number(group, "nblocks", 1);
-    for (const auto& [lines, axis, length] : {std::tuple{Lines::rows, &form.row_axis, form.rows},
-                                              std::tuple{Lines::columns, &form.column_axis, form.columns}}) {
+    for (const auto& [lines, axis, length] :
+         {std::tuple{LineKind::rows, &form.row_axis, form.rows},
+          std::tuple{LineKind::columns, &form.column_axis, form.columns}}) {
         const std::string key = frame_key(lines, layout);
         write_axis(group, key, *axis, length);
         if (key == "axis0") {

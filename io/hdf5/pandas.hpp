@@ -7,7 +7,7 @@
 namespace tileinv {
 
 /// As text. There are none unless `input` is pandas', and its labels are text, numbers or times.
-Labels pandas_labels(const Hdf5Input& input, Lines lines);
+Labels pandas_labels(const Hdf5Input& input, LineKind lines);
 
 /// Makes `group`, which holds `values`, a frame or a series with the result's labels.
 void wrap_for_pandas(hid_t group, hid_t values, const ResultForm& form, Layout layout);

@@ -250,7 +250,7 @@ std::string Hdf5Input::gaps() const {
                : "";
 }
 
-Labels Hdf5Input::labels(Lines lines) const { return pandas_labels(*this, lines); }
+Labels Hdf5Input::labels(LineKind lines) const { return pandas_labels(*this, lines); }
 
 std::vector<Variable> Hdf5Input::variables() const {
     const h5::Lock lock;

@@ -15,7 +15,7 @@ public:
     std::string recorded_shift() const override;
     void require_written(const Options& options) const override;
     bool holds_booleans() const override;
-    Labels labels(Lines lines) const override;
+    Labels labels(LineKind lines) const override;
     std::vector<Variable> variables() const override;
 
     const Hdf5Variable& variable() const { return variable_; }

@@ -55,17 +55,13 @@ public:
                const Options& options)
         : OutputFile(location.file, matrix, options), delimiter_(location.extension() == ".csv" ? ',' : '\t'),
           lines_(form.rows), width_(form.columns), row_labels_(form.row_axis.labels(form.rows)),
-          // A vector's one column stands for no column of a square input.
-          column_labels_(form.axes == 1 && form.model != nullptr && form.model->axes() > 1
-                             ? Labels{}
-                             : form.column_axis.labels(form.columns)),
+          column_labels_(form.column_axis.labels(form.columns)),
           buffer_bytes_(static_cast<Index>(
               std::min<std::uint64_t>(options.host_memory.value_or(UINT64_MAX) / 8, 64 * parallel_grain))) {
         // Without a header, the first labelled row would be taken for one.
         if (!row_labels_.levels.empty() && column_labels_.levels.empty()) {
             Labels::Level& level = column_labels_.levels.emplace_back();
-            for (const Index position :
-                 form.axes == 1 ? std::vector<Index>{0} : form.column_axis.positions(width_)) {
+            for (const Index position : form.column_axis.positions(width_)) {
                 level.labels.push_back(fmt::format("{}", position));
             }
         }

@@ -58,6 +58,12 @@ def test_stacks(order):
     np.save("a.npy", stack), np.savez_compressed("a.npz", stack), fits.writeto("a.fits", stack)
     for name in ("a.npy", "a.npz", "a.fits"):
         assert_inverts(name, stack)
+    vectors = np.asarray(uniform(4, 3), order=order)
+    np.save("b.npy", vectors)
+    succeed("solve", "a.npy", "b.npy", "x.npy")
+    np.testing.assert_allclose(np.einsum("kij,kj->ki", stack, np.load("x.npy")), vectors)
+    scipy.io.savemat("a.mat", {"pages": stack.transpose(1, 2, 0)})
+    assert_inverts("a.mat", stack)
 
 
 def test_faulty_npy():

@@ -55,6 +55,7 @@ def test_what_a_format_cannot_take_is_refused():
     refuse(2, "--compress is for", "invert", "a.h5", "x.npy", "--compress")
     refuse(2, "--append is for", "invert", "a.h5", "x.csv", "--append")
     refuse(2, "name is for", "invert", "a.h5", "x.npy:/X")
+    refuse(2, "HDF5 file of its own", "factor", "a.h5", "f.npy")
     refuse(2, "stack", "invert", "stack.npy", "x.csv")
     for name in ("notes.npy", "notes.csv"):
         refuse(2, "other data", "invert", "a.h5", write(name, "See page 3\n"), "--overwrite")
@@ -83,6 +84,22 @@ def test_pandas_keeps_its_labels(rows, columns):
     pd.testing.assert_frame_equal(pd.read_hdf("y.h5"), solution)
     succeed("solve", "a.h5", "v.h5", "w.h5")
     pd.testing.assert_series_equal(pd.read_hdf("w.h5"), solution.iloc[:, 0])
+
+
+@pytest.mark.parametrize("index", INDEXES)
+def test_parts_keep_their_labels(index):
+    a = pd.DataFrame(A, INDEXES["names"], INDEXES[index])
+    a.to_hdf("a.h5", key="a")
+    inverse = pd.DataFrame(np.linalg.inv(A), a.columns, a.index)
+    block = "--only-rows", write("rows.txt", "2\n0\n"), "--only-columns", "1,0"
+    succeed("invert", "a.h5", "x.h5", *block)
+    pd.testing.assert_frame_equal(pd.read_hdf("x.h5"), inverse.iloc[[2, 0], [1, 0]], check_freq=False)
+    succeed("invert", "a.h5", "d.h5", "--diagonal")
+    pd.testing.assert_series_equal(pd.read_hdf("d.h5"), pd.Series(np.diag(inverse), a.columns))
+    succeed("invert", "a.h5", "x.csv", "--subset", write("mask.txt", "FALSE\nTRUE\nTRUE\n"))
+    x = pd.read_csv("x.csv", index_col=list(range(a.columns.nlevels)))
+    assert list(x.columns) == ["é", "c"]
+    np.testing.assert_allclose(x, np.linalg.inv(A[1:, 1:]))
 
 
 @pytest.mark.parametrize("columns", INDEXES)

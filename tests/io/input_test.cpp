@@ -163,8 +163,8 @@ TEST_F(Inputs, AMangledFileIsReadOrRefused) {
                                 input->type);
             input->read(0, 0, buffer.block(), 1);
             ASSERT_TRUE(wanted != Wanted::square || input->rows == input->columns);
-            for (const Lines lines : {Lines::rows, Lines::columns}) {
-                const bool stored = (lines == Lines::rows) == (input->layout == Layout::column_major);
+            for (const LineKind lines : {LineKind::rows, LineKind::columns}) {
+                const bool stored = (lines == LineKind::rows) == (input->layout == Layout::column_major);
                 for (const Labels::Level& level : input->labels(lines).levels) {
                     ASSERT_EQ(std::ssize(level.labels), stored ? input->rows : input->columns);
                 }

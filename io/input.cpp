@@ -84,12 +84,47 @@ Array read_array(Format format, const SharedFile& file, const InputRequest& requ
     }
 }
 
-std::unique_ptr<InputFile> open_as_stored(const InputRequest& request) {
+bool is_packed(const MatrixInfo& values, int axes, const InputRequest& request) {
+    return request.takes_packed() && (axes == 1 || (axes == 2 && values.rows != values.columns));
+}
+
+/// Gives the values the form that the job reads them in.
+Array arranged(Array array, Format format, const InputRequest& request) {
+    const Options& options = request.options;
+    std::unique_ptr<Matrix>& values = array.values;
+    if (options.triangle && is_packed(*values, array.axes, request)) {
+        // Mirroring reads short pieces from all over the vector, and each would cost a whole chunk.
+        const bool is_chunked = values->chunk_rows * values->chunk_columns > 1;
+        values = PackedMatrix::by_rows(is_chunked ? staged_copy(*values, options) : std::move(values),
+                                       *options.triangle);
+        array.axes = 2;
+    }
+    // A stack's vectors are read as stored columns. In these formats each is a row, however it is stored.
+    if (request.wanted == Wanted::stack_of_any && array.axes == 2 && values->layout == Layout::column_major &&
+        (format == Format::npy || format == Format::npz || format == Format::market)) {
+        values = staged_copy(TransposedMatrix(*values), options);
+    }
+    return array;
+}
+
+std::unique_ptr<InputFile> open_hdf5(const InputRequest& request) {
+    std::unique_ptr<InputFile> input = std::make_unique<Hdf5Input>(request);
+    if (!is_packed(*input, input->axes(), request)) {
+        return input;
+    }
+    input->require_written(request.options);
+    const std::vector<FileVersion> versions(input->files().begin(), input->files().end());
+    Array vector{.axes = 1, .path = input->variable_path(), .variables = input->variables()};
+    vector.values = std::move(input);
+    return std::make_unique<ArrayInput>(arranged(std::move(vector), Format::hdf5, request), versions);
+}
+
+std::unique_ptr<InputFile> open_any(const InputRequest& request) {
     SharedFile file = open_readable(request.location.file);
     const FileVersion version(request.location.file);
     const auto [format, gzipped] = recognise(*file, request);
     if (format == Format::hdf5) {
-        return std::make_unique<Hdf5Input>(request);
+        return open_hdf5(request);
     }
     const bool has_names = format == Format::npz || format == Format::matlab || format == Format::fits;
     if (!has_names && !request.location.dataset.empty()) {
@@ -99,27 +134,8 @@ std::unique_ptr<InputFile> open_as_stored(const InputRequest& request) {
     if (gzipped && format != Format::text && format != Format::market) {
         file = inflated_copy(*file, request.options);
     }
-    Array array = read_array(format, file, request);
-    // A stack's vectors are read as stored columns. In these formats each is a row, however the file stores
-    // it.
-    if (request.wanted == Wanted::stack_of_any && array.axes == 2 &&
-        array.values->layout == Layout::column_major &&
-        (format == Format::npy || format == Format::npz || format == Format::market)) {
-        array.values = staged_copy(TransposedMatrix(*array.values), request.options);
-    }
-    return std::make_unique<ArrayInput>(std::move(array), std::vector{version});
-}
-
-std::unique_ptr<InputFile> unpack(std::unique_ptr<InputFile> vector, Triangle triangle,
-                                  const Options& options) {
-    vector->require_written(options);
-    const std::vector<FileVersion> versions(vector->files().begin(), vector->files().end());
-    Array array{.path = vector->variable_path(), .variables = vector->variables()};
-    // Mirroring reads short pieces from all over the vector, and each would cost a whole chunk.
-    const bool is_chunked = vector->chunk_rows * vector->chunk_columns > 1;
-    array.values =
-        PackedMatrix::by_rows(is_chunked ? staged_copy(*vector, options) : std::move(vector), triangle);
-    return std::make_unique<ArrayInput>(std::move(array), versions);
+    return std::make_unique<ArrayInput>(arranged(read_array(format, file, request), format, request),
+                                        std::vector{version});
 }
 
 /// Each line's labels, joined.
@@ -172,12 +188,7 @@ void InputFile::read(Index row, Index column, Block into, int threads) const {
 
 std::unique_ptr<InputFile> open_input(const std::string& name, Wanted wanted, const Options& options,
                                       std::optional<Index> rows) {
-    const InputRequest request{Location(name), wanted, options, rows};
-    std::unique_ptr<InputFile> input = open_as_stored(request);
-    const bool is_vector = input->axes() == 1 || (input->axes() == 2 && input->rows != input->columns);
-    if (options.triangle && request.wants_square() && is_vector) {
-        input = unpack(std::move(input), *options.triangle, options);
-    }
+    std::unique_ptr<InputFile> input = open_any({Location(name), wanted, options, rows});
     if (const Index longest = std::max(input->rows, input->columns / input->members());
         longest > largest_size) {
         fail<InputError>("{} has {} rows or columns, which is too large: the limit is {}", input->label,

@@ -7,6 +7,7 @@ list(APPEND CMAKE_PREFIX_PATH ${own_starpu})
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(Iconv REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -18,7 +19,7 @@ if(NOT StarPU_FOUND)
     message(FATAL_ERROR "StarPU 1.4 was not found. Run scripts/build-starpu.sh .deps/starpu, or add yours to CMAKE_PREFIX_PATH.")
 endif()
 set(dependencies PkgConfig::StarPU PkgConfig::OpenBLAS PkgConfig::xxHash HDF5::HDF5 ZLIB::ZLIB fmt::fmt
-    nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+    Iconv::Iconv nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # An option that is ON must be possible, and one that is AUTO is taken if it is.
 function(decide option result possible needs)
@@ -51,11 +52,18 @@ macro(optional_format library needs target sources)
 endmacro()
 
 pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
-pkg_check_modules(matio QUIET IMPORTED_TARGET matio)
 pkg_check_modules(CFITSIO QUIET IMPORTED_TARGET cfitsio)
 find_package(FastFloat QUIET)
+# matio.pc asks for an hdf5.pc, which conda-forge's HDF5 does not have.
+find_library(matio_library matio)
+find_path(matio_include matio.h)
+if(matio_library AND matio_include)
+    add_library(matio::matio UNKNOWN IMPORTED)
+    set_target_properties(matio::matio PROPERTIES IMPORTED_LOCATION ${matio_library}
+                          INTERFACE_INCLUDE_DIRECTORIES ${matio_include})
+endif()
 optional_format(LIBZIP libzip PkgConfig::libzip numpy/npz.cpp)
-optional_format(MATIO matio PkgConfig::matio matlab/)
+optional_format(MATIO matio matio::matio matlab/)
 optional_format(CFITSIO CFITSIO PkgConfig::CFITSIO fits/)
 optional_format(FAST_FLOAT fast_float FastFloat::fast_float "(market/|text/(cells|numbers|outline|reader|rows|sample))")
 

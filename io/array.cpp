@@ -9,8 +9,8 @@ namespace {
 
 constexpr Index run_bytes = parallel_grain / 16;
 /// Of the strips in which a packed triangle is mirrored.
-constexpr Index strip_width = 32;
-constexpr Index strip_length = 1024;
+constexpr Index strip_width = 16;
+constexpr Index strip_length = 512;
 
 MatrixInfo unpacked(const MatrixInfo& vector, Layout layout) {
     const Index side = side_of_triangle(vector.rows * vector.columns).value_or(0);

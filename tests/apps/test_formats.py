@@ -292,7 +292,7 @@ LARGE_FILES = {
 
 @pytest.mark.parametrize("name", LARGE_FILES)
 def test_ten_times_the_budget(name):
-    a = definite(800).round(1)
+    a = definite(1200).round(1)
     LARGE_FILES[name](name, a)
     os.mkdir("scratch")
     triangle = () if name.startswith("a.") else ("--triangle", "lower")

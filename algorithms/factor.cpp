@@ -51,6 +51,7 @@ KeptFactors kept_from(const Job& job, const Matrix& a, const Factored& factored)
         job.report.condition / kept.factors.fingerprint.norm; // an inversion may have known better
     kept.matrix = {
         .rows = job.report.n, .columns = job.report.n, .type = a.type, .layout = a.layout, .label = a.label};
+    kept.result_layout = hdf5_layout_for(dynamic_cast<const InputFile*>(&a), job.options);
     kept.adjustments = describe_adjustments(job.options);
     kept.report = job.report;
     return kept;
@@ -126,12 +127,12 @@ KeptFactors factor(Job& job, Matrix& a) {
     return kept;
 }
 
-Report factor(Job& job, Matrix& a, const std::string& file, const std::vector<fs::path>& inputs) {
+Report factor(Job& job, InputFile& a, const std::string& file) {
     const Scalar type = begin(job, Operation::factor, a);
     const Index n = job.report.n;
     FactorsRecord record;
     std::unique_ptr<OutputFile> output;
-    job.ranks.together([&] { output = open_factors_output(file, n, type, record, inputs, job.options); });
+    job.ranks.together([&] { output = open_factors_output(file, n, type, record, a.files(), job.options); });
     const TypicalRightSides typical(n, type);
     auto factored =
         Factored::of(job, a, Layout::column_major, type, typical.asked(), {output.get(), output.get()});

@@ -71,6 +71,7 @@ KeptFactors KeptFactors::open(const std::string& name) {
                    .type = named<Scalar>(record.matrix_dtype, 4, name),
                    .layout = named<Layout>(record.matrix_axis_order, 2, name),
                    .label = "the matrix of " + stored->label};
+    kept.result_layout = named<Layout>(record.result_axis_order, 2, name);
     kept.adjustments = record.adjustments;
 
     Factors& factors = kept.factors;
@@ -121,6 +122,7 @@ FactorsRecord KeptFactors::record(std::vector<Index> column_checksums) const {
     return {.structure = name(factors.method->structure),
             .matrix_dtype = name(matrix.type),
             .matrix_axis_order = name(matrix.layout),
+            .result_axis_order = name(result_layout),
             .adjustments = adjustments,
             .norm = print.norm,
             .condition = report.condition,

@@ -17,6 +17,8 @@ struct KeptFactors {
     InverseSizes inverse;
     /// The size, type and layout of the matrix that was factored.
     MatrixInfo matrix;
+    /// That of an HDF5 file that the matrix's own tool reads the right way round.
+    Layout result_layout = Layout::row_major;
     /// What the options made of that matrix, in words.
     std::string adjustments;
     Report report;

@@ -31,8 +31,7 @@ Report solve(Job& job, const KeptFactors& a, Matrix& b, const Destination& x);
 
 /// For one rank.
 KeptFactors factor(Job& job, Matrix& a);
-/// `inputs` are the files that the job reads.
-Report factor(Job& job, Matrix& a, const std::string& file, const std::vector<fs::path>& inputs);
+Report factor(Job& job, InputFile& a, const std::string& file);
 Report logdet(Job& job, Matrix& a);
 Report logdet(Job& job, const KeptFactors& a);
 /// The job's options must say that A is positive definite.

@@ -10,13 +10,29 @@ namespace {
 
 using Lines = ResultAxis::Lines;
 
+/// Inputs that must be staged take the job's cores and its scratch folder, and their notices reach its
+/// report.
+Options for_reading(Job& job, const std::string& result) {
+    Options options = job.options;
+    options.cpus = job.threads;
+    options.notice = [&job](const std::string& text) { job.notify(text); };
+    if (std::error_code error;
+        options.scratch.empty() && fs::is_directory(folder_of(Location(result).file), error)) {
+        options.scratch = folder_of(Location(result).file);
+    }
+    return options;
+}
+
 /// A job's first operand: a matrix, or kept factors that stand for one.
 class First {
 public:
     std::unique_ptr<InputFile> file;
     std::optional<KeptFactors> kept;
+    const Options reading; ///< for all the job's inputs
 
-    First(const std::string& name, Wanted wanted, bool may_be_kept, const Job& job) : job_(job) {
+    /// `result` names the job's output, if it has one.
+    First(const std::string& name, Wanted wanted, bool may_be_kept, Job& job, const std::string& result = {})
+        : reading(for_reading(job, result)), job_(job) {
         if (is_factors_file(name)) {
             if (!may_be_kept) {
                 fail<InputError>("{} holds kept factors, which only solve, invert, logdet and cholesky take: "
@@ -27,7 +43,7 @@ public:
             files_ = {Location(name).file};
             return;
         }
-        file = open_input(name, wanted, job.options);
+        file = open_input(name, wanted, reading);
         files_ = file->files();
         if (!job.options.shift.empty()) { // otherwise such a matrix is refused as singular
             file->require_written(job.options);
@@ -42,7 +58,6 @@ public:
     const MatrixInfo& info() const { return kept ? kept->matrix : *file; }
     /// Of a square one, as the options make it.
     Index order() const { return kept ? info().rows : order_of(job_.options, info().rows); }
-    const std::vector<fs::path>& files() const { return files_; }
 
     /// The lines that stand for these of the job's matrix, or for all.
     ResultAxis axis(Lines lines, const std::optional<IndexSet>& some = {}) const {
@@ -62,7 +77,9 @@ public:
                                             const InputFile* b = nullptr) const {
         const bool complex = b != nullptr && is_complex(b->type);
         Options options = job_.options;
-        options.file_layout = options.file_layout.value_or(info().layout); // for a result without a model
+        if (kept && b == nullptr) {
+            options.file_layout = options.file_layout.value_or(kept->result_layout);
+        }
         form.type = options.output_type.value_or(kept ? kept->arithmetic(complex)
                                                       : job_.arithmetic(complex || is_complex(info().type)));
         form.model = b != nullptr ? b : file.get();
@@ -70,7 +87,7 @@ public:
         if (b != nullptr) {
             std::ranges::copy(b->files(), std::back_inserter(form.inputs));
         }
-        return open_output(name, form, kept ? options : job_.options);
+        return open_output(name, form, options);
     }
 
 private:
@@ -87,11 +104,12 @@ struct Files {
     Destination destination() const { return {result.get(), result.get()}; }
 };
 
-void open_b(Files& files, const std::string& name, Wanted wanted, const Options& options) {
+void open_b(Files& files, const std::string& name, Wanted wanted, std::optional<Index> rows) {
+    const Options& options = files.a->reading;
     if (is_factors_file(name)) {
         fail<InputError>("{} holds kept factors, which can stand only for A", name);
     }
-    files.b = open_input(name, wanted, options);
+    files.b = open_input(name, wanted, options, rows);
     if (files.a->file) {
         require_unambiguous(name, *files.a->file, *files.b, options);
     }
@@ -112,7 +130,7 @@ Report invert_files(Job& job, const std::string& a_name, const std::string& x_na
     const Options& options = job.options;
     Files files;
     job.ranks.together([&] {
-        const First& a = files.a.emplace(a_name, Wanted::square_or_stack, true, job);
+        const First& a = files.a.emplace(a_name, Wanted::square_or_stack, true, job, x_name);
         const auto [rows, columns] = inverse_size(options, a.order());
         files.result = a.open_result(
             x_name,
@@ -135,7 +153,7 @@ Report invert_files(Job& job, const std::string& a_name, const std::string& x_na
 Report solve_stack_files(Job& job, Files& files, const std::string& b_name, const std::string& x_name) {
     const First& a = *files.a;
     const Index count = a.file->members();
-    open_b(files, b_name, Wanted::stack_of_any, job.options);
+    open_b(files, b_name, Wanted::stack_of_any, std::nullopt);
     InputFile& b = *files.b;
     const bool of_vectors = b.axes() == 2;
     const Size member =
@@ -171,13 +189,13 @@ ResultForm form_of_product(const First& a, Index rows, Lines lines, const InputF
 Report solve_files(Job& job, const std::string& a_name, const std::string& b_name,
                    const std::string& x_name) {
     Files files;
-    job.ranks.together([&] { files.a.emplace(a_name, Wanted::square_or_stack, true, job); });
+    job.ranks.together([&] { files.a.emplace(a_name, Wanted::square_or_stack, true, job, x_name); });
     const First& a = *files.a;
     if (a.is_stack()) {
         return solve_stack_files(job, files, b_name, x_name);
     }
     job.ranks.together([&] {
-        open_b(files, b_name, Wanted::matrix_or_vector, job.options);
+        open_b(files, b_name, Wanted::matrix_or_vector, a.order());
         require_conforming(a.info(), {a.order(), a.order()}, *files.b, job.options);
         files.result =
             a.open_result(x_name, form_of_product(a, a.order(), Lines::columns, *files.b), files.b.get());
@@ -191,9 +209,9 @@ Report multiply_files(Job& job, const std::string& a_name, const std::string& b_
     Files files;
     job.ranks.together([&] {
         const First& a = files.a.emplace(
-            a_name, adjusts(job.options) ? Wanted::square : Wanted::matrix_or_vector, false, job);
-        open_b(files, b_name, Wanted::matrix_or_vector, job.options);
+            a_name, adjusts(job.options) ? Wanted::square : Wanted::matrix_or_vector, false, job, c_name);
         const Size size = job.options.subset ? Size{a.order(), a.order()} : size_in(*a.file);
+        open_b(files, b_name, Wanted::matrix_or_vector, size[1]);
         require_conforming(*a.file, size, *files.b, job.options);
         a.file->require_written(job.options);
         files.result =
@@ -205,7 +223,7 @@ Report multiply_files(Job& job, const std::string& a_name, const std::string& b_
 Report cholesky_files(Job& job, const std::string& a_name, const std::string& l_name) {
     Files files;
     job.ranks.together([&] {
-        const First& a = files.a.emplace(a_name, Wanted::square, true, job);
+        const First& a = files.a.emplace(a_name, Wanted::square, true, job, l_name);
         if (a.kept && job.ranks.count > 1) {
             fail<InputError>("one process copies L out of kept factors: run it without a launcher");
         }
@@ -218,9 +236,9 @@ Report cholesky_files(Job& job, const std::string& a_name, const std::string& l_
     return a.kept ? cholesky(job, *a.kept, files.destination()) : cholesky(job, *a.file, files.destination());
 }
 
-Report verify_files(const Job& job, const std::string& a_name, const std::string& x_name) {
+Report verify_files(Job& job, const std::string& a_name, const std::string& x_name) {
     const First a(a_name, Wanted::square, false, job);
-    const std::unique_ptr<InputFile> x = open_input(x_name, Wanted::square, job.options);
+    const std::unique_ptr<InputFile> x = open_input(x_name, Wanted::square, a.reading);
     return verify(job.options, *a.file, *InLayout(*x, a.file->layout));
 }
 
@@ -248,9 +266,12 @@ Report run_on_files(Operation operation, const std::vector<std::string>& names, 
     default: break;
     }
     std::optional<First> a;
-    ranks.together([&] { a.emplace(names[0], Wanted::square, operation == Operation::logdet, job); });
+    ranks.together([&] {
+        a.emplace(names[0], Wanted::square, operation == Operation::logdet, job,
+                  names.size() > 1 ? names[1] : "");
+    });
     if (operation == Operation::factor) {
-        return factor(job, *a->file, names[1], a->files());
+        return factor(job, *a->file, names[1]);
     }
     return a->kept ? logdet(job, *a->kept) : logdet(job, *a->file);
 }

@@ -16,6 +16,7 @@ struct Convention {
     bool matlab;
     Hdf5Variable::Wrapper wrapper = Hdf5Variable::Wrapper::none;
     ResultForm form;
+    std::string own_group; ///< where `add_objects` puts what it adds
     std::function<void(hid_t file)> add_objects;
 
     Convention(const std::string& name, const MatrixInfo& matrix, const ResultForm& form,

@@ -23,6 +23,7 @@ void for_each_field(Record& record, const Visit& visit) {
     visit("structure", record.structure);
     visit("matrix_dtype", record.matrix_dtype);
     visit("matrix_axis_order", record.matrix_axis_order);
+    visit("result_axis_order", record.result_axis_order);
     visit("adjustments", record.adjustments);
     visit("norm", record.norm);
     visit("condition", record.condition);
@@ -228,7 +229,7 @@ std::unique_ptr<OutputFile> open_factors_output(const std::string& name, Index n
     }
     return open_own_output(name, fmt::format("/{}", values_name),
                            {.rows = n, .columns = n, .type = type, .label = name}, inputs, options,
-                           [&record, type](hid_t file) { write_record(file, record, type); });
+                           record_name, [&record, type](hid_t file) { write_record(file, record, type); });
 }
 
 } // namespace tileinv

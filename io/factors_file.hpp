@@ -13,6 +13,7 @@ struct FactorsRecord {
     std::string structure;
     std::string matrix_dtype;
     std::string matrix_axis_order;
+    std::string result_axis_order;
     std::string adjustments;
     double norm = 0;
     double condition = 0;

@@ -13,7 +13,7 @@ public:
     bool durable() const override { return true; }
     const fs::path& path() const { return path_; }
     virtual std::vector<DiskNeed> needs() const;
-    bool flips_in_matlab() const { return false; }
+
     /// Refuses a name that is taken, or is that of an input.
     void require_free(const std::vector<fs::path>& inputs) const;
 

@@ -108,13 +108,15 @@ std::unique_ptr<OutputFile> open_output(const std::string& name, const ResultFor
 
 std::unique_ptr<OutputFile> open_own_output(const std::string& name, const std::string& dataset,
                                             const MatrixInfo& matrix, const std::vector<fs::path>& inputs,
-                                            const Options& options, std::function<void(hid_t)> add_objects) {
+                                            const Options& options, const std::string& group,
+                                            std::function<void(hid_t)> add_objects) {
     if (format_of(Location(name)) != OutputFormat::hdf5 || options.append) {
         fail<InputError>("cannot write {}: this result takes an HDF5 file of its own. {}", name,
                          options.append ? "Leave out --append" : "End its name in .h5");
     }
     Convention convention(name, matrix, {}, options);
     convention.location.dataset = dataset;
+    convention.own_group = group;
     convention.add_objects = std::move(add_objects);
     std::unique_ptr<OutputFile> output = open_hdf5_output(convention, matrix, options);
     output->require_free(inputs);

@@ -45,10 +45,10 @@ std::unique_ptr<OutputFile> open_output(const std::string& name, const ResultFor
                                         const Options& options);
 
 /// Likewise for an HDF5 file of tileinv's own, with `matrix` as its contiguous `dataset`. `add_objects` adds
-/// the rest when it is published.
+/// the rest, in `group`, when it is published.
 std::unique_ptr<OutputFile> open_own_output(const std::string& name, const std::string& dataset,
                                             const MatrixInfo& matrix, const std::vector<fs::path>& inputs,
-                                            const Options& options,
+                                            const Options& options, const std::string& group,
                                             std::function<void(hid_t file)> add_objects);
 
 } // namespace tileinv

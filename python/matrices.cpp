@@ -86,10 +86,13 @@ BoundMatrix of_slices(const nb::callable& move, Size size, Size chunk, Scalar ty
     return {std::make_shared<SlicedMatrix>(info, move)};
 }
 
-BoundMatrix of_input(const nb::bytes& name, bool is_square, bool must_be_written, const BoundOptions& bound) {
+/// `rows` is 0 unless another operand has settled them.
+BoundMatrix of_input(const nb::bytes& name, bool is_square, Index rows, bool must_be_written,
+                     const BoundOptions& bound) {
     return released(bound, [&, path = name_of(name)](const Options& options) {
         const std::shared_ptr<InputFile> file =
-            open_input(path, is_square ? Wanted::square_or_stack : Wanted::matrix_or_vector, options);
+            open_input(path, is_square ? Wanted::square_or_stack : Wanted::matrix_or_vector, options,
+                       rows > 0 ? std::optional(rows) : std::nullopt);
         if (must_be_written) {
             file->require_written(options);
         }

@@ -116,10 +116,6 @@ void Delivery::publish() {
     if (!has_file()) {
         return;
     }
-    if (destination_.file->flips_in_matlab()) {
-        job_.report.warnings.emplace_back(
-            "the result keeps the input's axis order, so MATLAB shows it transposed from h5py");
-    }
     job_.ranks.together([&] {
         if (job_.ranks.rank == 0) {
             if (const std::string remark = destination_.file->publish(&job_.report, job_.threads);

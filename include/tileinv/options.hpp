@@ -42,7 +42,7 @@ struct IndexSet {
 };
 
 struct Progress {
-    const char* phase;   ///< "scan", "compute" or "finish"
+    const char* phase;   ///< such as "read", "scan", "compute" or "finish"
     double fraction;     ///< of this phase
     double seconds_left; ///< in this phase; negative while unknown
 };

@@ -55,7 +55,14 @@ void Hdf5Output::require_nothing_lost() const {
     }
     const h5::Lock lock;
     const h5::Id file = h5::open_file(path());
-    const std::string other = file.valid() ? data_beside(file, convention_.variable()) : "not an HDF5 matrix";
+    // An earlier file of tileinv's own has that group beside its values.
+    const bool is_own =
+        file.valid() && convention_.add_objects && h5::attributes_of(file).empty() &&
+        std::ranges::is_permutation(h5::members_of(file),
+                                    std::array{convention_.own_group, convention_.variable().substr(1)});
+    const std::string other = is_own         ? ""
+                              : file.valid() ? data_beside(file, convention_.variable())
+                                             : "not an HDF5 matrix";
     if (!other.empty()) {
         refuse_other_data(other);
     }

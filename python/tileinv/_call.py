@@ -31,7 +31,7 @@ def report_from(text: str) -> Report:
 class Operand:
     """A matrix, vector or stack that has been opened, or kept factors."""
 
-    def __init__(self, value: Any, label: str, call: "Call", is_square: bool) -> None:
+    def __init__(self, value: Any, label: str, call: "Call", is_square: bool, rows: int = 0) -> None:
         self.label = label
         self.array: Any = None
         self.opened: _core.Matrix | _core.Factors | None = None
@@ -43,7 +43,7 @@ class Operand:
             value = (
                 _core.Factors.open(name)
                 if is_kept
-                else _core.Matrix.of_input(name, is_square, must_be_written, call.options)
+                else _core.Matrix.of_input(name, is_square, rows, must_be_written, call.options)
             )
         if isinstance(value, _core.Matrix | _core.Factors):
             self.opened, self.dtype = value, np.dtype(value.type)

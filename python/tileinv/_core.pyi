@@ -58,7 +58,9 @@ class Matrix:
         /,
     ) -> Matrix: ...
     @staticmethod
-    def of_input(name: bytes, is_square: bool, must_be_written: bool, options: Options, /) -> Matrix: ...
+    def of_input(
+        name: bytes, is_square: bool, rows: int, must_be_written: bool, options: Options, /
+    ) -> Matrix: ...
     @staticmethod
     def of_output(
         name: bytes,

@@ -84,7 +84,7 @@ def inv_diagonal(a: Any, *, out: Any = None, **options: Any) -> Any:
 
 def _with_right_side(call: Call, a: Operand, rows: Shape, value: Any, out: Any) -> Any:
     """For solve and matmul. `rows` are those of the result and of B."""
-    b = Operand(value, "B", call, False)
+    b = Operand(value, "B", call, False, rows[1])
     is_vector = len(b.shape) == 1
     if not b.shape or b.shape[0 if is_vector else -2] != rows[1]:
         raise ShapeError(f"A has the shape {a.shape}, so B needs {rows[1]} rows, but its shape is {b.shape}")

@@ -85,6 +85,21 @@ def parts_on_cpu(folder: Path, n: int) -> None:
         )
 
 
+def through_python() -> None:
+    """The package must be importable, as with PYTHONPATH=build/python."""
+    package = installed("tileinv")
+    row("n", "inv, ms", "NumPy", "inv of a covariance", "NumPy", "solve", "NumPy")
+    for n in (2, 10, 100, 300, 1000, 2000):
+        a, c = (package.generate(n, kind) for kind in ("economy", "covariance"))
+        jobs = ("inv", a), ("inv", c), ("solve", a, np.ones(n))
+        calls = [
+            partial(getattr(module, name), *operands)
+            for name, *operands in jobs
+            for module in (package, np.linalg)
+        ]
+        row(f"{n:,}", *(1e3 * seconds(call, 201 if n <= 300 else 7) for call in calls))
+
+
 def on_cpu(folder: Path, n: int) -> None:
     kept_on_cpu(folder)
     parts_on_cpu(folder, n)

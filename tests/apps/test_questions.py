@@ -130,6 +130,16 @@ def test_factors_never_pass_for_a_matrix():
     refuse(2, "newer tileinv", "logdet", "f.h5")
 
 
+def test_factors_of_a_column_major_format_give_results_that_h5py_shows_upright():
+    a, b = uniform(9), uniform(9, 1)[:, 0]
+    np.save("a.npy", np.asfortranarray(a))
+    succeed("factor", "a.npy", "f.h5")
+    gives(np.linalg.inv(a), "invert", "f.h5", "x.h5:/X")
+    b.tofile("b.bin")  # nine values, which could also be 3 x 3
+    succeed("solve", "f.h5", "b.bin", "x.npy", "--raw-type", "float64")
+    np.testing.assert_allclose(np.load("x.npy").ravel(), np.linalg.solve(a, b))
+
+
 def test_rows_mean_what_the_writer_meant():
     a = uniform(12)
     save(a.T, attrs={"MATLAB_class": np.bytes_("double")})

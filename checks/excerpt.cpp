@@ -41,16 +41,20 @@ double Excerpt::error(const Report& whole, const Fingerprint& a, std::span<const
     if (largest_ == 0 || largest_ >= largest_of_whole_) { // exact zeros have no size to be judged by
         return whole.error;
     }
-    // Where only the units make it small, the scaled inverse's error and the scales of its own entries tell more.
+    // Where only the units make it small, the scaled inverse's error and the scales of its own entries tell
+    // more.
     const auto largest_of = [](std::span<const Index> lines, const std::vector<double>& scales) {
         return scales[std::ranges::max(lines, {}, [&](Index line) { return scales[line]; })];
     };
-    double unscaling = rows_.empty() ? 0 : largest_of(rows_, a.column_scales) * largest_of(columns, a.row_scales);
+    double unscaling =
+        rows_.empty() ? 0 : largest_of(rows_, a.column_scales) * largest_of(columns, a.row_scales);
     for (std::size_t i = 0; i < diagonal_.size(); ++i) {
         unscaling = std::max(unscaling, a.column_scales[i] * a.row_scales[i]);
     }
-    const double scaled_error = std::max(whole.residual, unit_roundoff(Scalar::float64)) * whole.condition / a.norm;
-    return std::min(whole.error * (largest_of_whole_ / largest_), std::max(whole.error, scaled_error * (unscaling / largest_)));
+    const double scaled_error =
+        std::max(whole.residual, unit_roundoff(Scalar::float64)) * whole.condition / a.norm;
+    return std::min(whole.error * (largest_of_whole_ / largest_),
+                    std::max(whole.error, scaled_error * (unscaling / largest_)));
 }
 
 void Excerpt::combine(Ranks& ranks) {

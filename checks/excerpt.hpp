@@ -20,8 +20,8 @@ public:
     void combine(Ranks& ranks);
 
     double largest() const { return largest_; }
-    /// Its error relative to its own size, by the report's figures for the whole. `columns` are those of the inverse of `a`
-    /// that the rows were picked from.
+    /// Its error relative to its own size, by the report's figures for the whole. `columns` are those of the
+    /// inverse of `a` that the rows were picked from.
     double error(const Report& whole, const Fingerprint& a, std::span<const Index> columns) const;
     Block diagonal() { return Block::packed(diagonal_.data(), std::ssize(diagonal_), 1, Scalar::complex128); }
 

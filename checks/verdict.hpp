@@ -1,7 +1,6 @@
 // From a result's figures to its fate. docs/accuracy.md has the table.
 #pragma once
 
-
 #include "checks/figures.hpp"
 #include "codelets/codelet.hpp"
 #include "tiles/matrix.hpp"
@@ -28,7 +27,8 @@ void judge(const Subject& subject, const Figures& figures, std::span<const Compl
 /// Likewise for rounding a result that has passed to the report's type.
 void judge(const Narrowing& narrowing, Report& report);
 
-/// And for giving only a part of it, whose `error` can be far larger beside its own size. That is never refused.
+/// And for giving only a part of it, whose `error` can be far larger beside its own size. That is never
+/// refused.
 void judge_part(double error, Report& report);
 /// Whether figures that did not come from an inverse are so near a limit that only the inverse can tell.
 /// Their norm of the inverse may be low by √n.

@@ -94,10 +94,10 @@ install_from_git() {
     CCACHE_BASEDIR=$clone quietly cmake --build "$clone/build"
     quietly cmake --install "$clone/build" --prefix "$prefix"
 
-    # In the same build folder, so that it too takes its objects from the cache.
+    # In the same build folder and with the same compiler, so that it too takes its objects from the cache.
     rm -rf "$clone/build"
     quietly /usr/bin/python3 -m venv "$work/venv"
-    CCACHE_BASEDIR=$clone CMAKE_ARGS="${options[*]/#/-D}" \
+    CCACHE_BASEDIR=$clone CXX=${CXX:-c++} CMAKE_ARGS="${options[*]/#/-D}" \
         quietly "$work/venv/bin/pip" install --config-settings build-dir=build "$clone"
     rm -rf "$clone"
 }

@@ -85,8 +85,8 @@ TEST(SolveStack, IsBackwardStableInAllTypesAndLayouts) {
             for (Index m = 0; m < count; ++m) {
                 copy(product(member(m), x).block(), b.block().columns_in({m * k, (m + 1) * k}));
             }
-            const Dense solved =
-                b; // NOLINT(performance-unnecessary-copy-initialization): it is written through its view
+            // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it is written through its view
+            const Dense solved = b;
             MatrixView first_a = a.view(Layout::row_major);
             MatrixView first_b = solved.view();
             first_a.rows = n;

@@ -62,7 +62,7 @@ if(with_cuda)
     set_target_properties(tileinv_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
     target_compile_options(tileinv_hopper PRIVATE ${cuda_options} -gencode=arch=compute_90a,code=sm_90a)
     target_include_directories(tileinv_hopper PRIVATE include .)
-    target_link_libraries(tileinv_hopper PRIVATE CUDA::cublas CUDA::cusolver)
+    target_link_libraries(tileinv_hopper PRIVATE CUDA::cudart_static)
     target_link_libraries(tileinv_objects PUBLIC tileinv_hopper)
 endif()
 

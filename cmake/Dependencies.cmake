@@ -69,20 +69,20 @@ optional_format(FAST_FLOAT fast_float FastFloat::fast_float "(market/|text/(cell
 
 find_file(starpu_config starpu_config.h PATHS ${StarPU_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
 file(STRINGS ${starpu_config} starpu_has_cuda REGEX "^#define STARPU_USE_CUDA 1")
-set(possible OFF)
-if(starpu_has_cuda)
-    # StarPU's headers then include CUDA's, whether or not the GPU code is built.
-    find_package(CUDAToolkit 12.4 REQUIRED)
-    list(APPEND dependencies CUDA::cudart)
-    set(possible ON)
+if(TILEINV_CUDA OR starpu_has_cuda)
+    find_package(CUDAToolkit 12.4 QUIET)
 endif()
-decide(TILEINV_CUDA with_cuda ${possible} "a StarPU built with CUDA")
+decide(TILEINV_CUDA with_cuda "${CUDAToolkit_FOUND}" "the CUDA toolkit, 12.4 or later")
+# A StarPU that was built with CUDA includes its headers, whether or not the GPU code is built.
+if(with_cuda OR starpu_has_cuda)
+    list(APPEND dependencies CUDA::cudart_static)
+endif()
 if(with_cuda)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
         # Other cards compile the nearest older PTX on first use.
         set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
     endif()
-    set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+    set(CMAKE_CUDA_RUNTIME_LIBRARY None)
     if(NOT CMAKE_CUDA_COMPILER)
         set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
     endif()
@@ -90,7 +90,9 @@ if(with_cuda)
     # CMake before 3.25.2 does not know nvcc's flag for C++20.
     set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-    list(APPEND dependencies CUDA::cublas CUDA::cusolver)
+    # cuBLAS and cuSOLVER are not linked, but opened when a job needs them: see codelets/cuda/libraries.hpp.
+    list(APPEND CMAKE_BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+    list(APPEND CMAKE_INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 endif()
 
 set(possible OFF)

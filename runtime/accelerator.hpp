@@ -24,8 +24,6 @@ public:
     Accelerator& operator=(const Accelerator&) = delete;
     virtual ~Accelerator() = default;
 
-    /// Its CUDA number, or -1 if CPU workers drive it.
-    virtual int cuda_device() const = 0;
     /// Equal for all processes that see this card.
     virtual std::uint64_t identity() const = 0;
     /// Its free memory and measured rates, using no more than `budget` to measure.

@@ -39,8 +39,6 @@ class CudaDevice final : public Accelerator {
 public:
     explicit CudaDevice(int device) : device_(device) {}
 
-    int cuda_device() const override { return device_; }
-
     std::uint64_t identity() const override {
         cudaDeviceProp properties{};
         check(cudaGetDeviceProperties(&properties, device_), "describe itself");

@@ -5,7 +5,6 @@
 
 #include <starpu.h>
 
-#include <deque>
 #include <future>
 
 namespace tileinv {
@@ -19,17 +18,6 @@ constexpr std::array host_lanes{Lane::read, Lane::write, Lane::check, Lane::send
 std::mutex& lifetime() {
     static auto* const mutex = new std::mutex; // outlives Runtimes with static storage
     return *mutex;
-}
-
-std::deque<int> workers_of(starpu_worker_archtype type, int device) {
-    std::deque<int> found;
-    for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
-        if (starpu_worker_get_type(worker) == type &&
-            (device < 0 || starpu_worker_get_devid(worker) == device)) {
-            found.push_back(worker);
-        }
-    }
-    return found;
 }
 
 } // namespace
@@ -57,15 +45,7 @@ void Engine::use_stand_ins(Accelerators stand_ins) {
 }
 
 int Engine::start(int cpus, const Accelerators& gpus) {
-    std::vector<int> cuda_devices;
-    int other_workers = host_lanes.size();
-    for (const auto& gpu : gpus) {
-        other_workers += workers_a_gpu;
-        if (gpu->cuda_device() >= 0) {
-            cuda_devices.push_back(gpu->cuda_device());
-            --other_workers;
-        }
-    }
+    const auto other_workers = static_cast<int>(host_lanes.size() + workers_a_gpu * gpus.size());
     cpus = std::min(cpus, STARPU_MAXCPUS - other_workers);
     if (cpus < 1) {
         fail<ResourceError>("this StarPU allows only {} CPU workers: rebuild it with --enable-maxcpus",
@@ -76,28 +56,23 @@ int Engine::start(int cpus, const Accelerators& gpus) {
         return cpus;
     }
     stop();
-    // StarPU selects devices on the thread that starts and stops it.
-    std::async(std::launch::async, start_starpu, cpus + other_workers, cuda_devices).get();
+    // StarPU selects a device on the thread that starts it, if it was built with CUDA.
+    std::async(std::launch::async, start_starpu, cpus + other_workers).get();
     starpu_pause();
     cpus_ = cpus;
     gpus_ = gpus;
 
-    std::deque<int> idle = workers_of(STARPU_CPU_WORKER, -1);
+    int next_worker = 0;
     const auto assign = [&](Lane lane, int count) {
-        for (; count > 0; --count, idle.pop_front()) {
-            workers_.back().at(static_cast<std::size_t>(lane)).push_back(idle.at(0));
-        }
+        std::generate_n(std::back_inserter(workers_.back().at(static_cast<std::size_t>(lane))), count,
+                        [&] { return next_worker++; });
     };
     workers_.emplace_back();
     assign(Lane::compute, cpus);
     for (const Lane lane : host_lanes) {
         assign(lane, 1);
     }
-    for (const auto& gpu : gpus) {
-        // A StarPU whose workers sleep has only one for each GPU, so CPU workers drive the other streams.
-        if (gpu->cuda_device() >= 0) {
-            idle.push_front(workers_of(STARPU_CUDA_WORKER, gpu->cuda_device()).at(0));
-        }
+    for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
         workers_.emplace_back();
         assign(Lane::compute, most_streams);
         assign(Lane::upload, 1);

@@ -24,7 +24,6 @@ public:
         codelet_.specific_nodes = 1;
         std::ranges::fill(codelet_.nodes, STARPU_MAIN_RAM);
         codelet_.cpu_funcs[0] = execute;
-        codelet_.cuda_funcs[0] = execute;
         starpu_resume();
     }
 

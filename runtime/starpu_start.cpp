@@ -82,7 +82,7 @@ private:
     fs::path folder_;
 };
 
-/// The devices that StarPU will count. Its count must match, also when this build has no CUDA of its own.
+/// The devices that StarPU will count. A system's StarPU may have been built with CUDA.
 Index devices_that_starpu_sees() {
 #ifdef STARPU_USE_CUDA
     int count = 0;
@@ -107,26 +107,19 @@ StarpuEnvironment::StarpuEnvironment(Variables settings) : ours_(std::move(setti
 
 StarpuEnvironment::~StarpuEnvironment() { replace(ours_, found_); }
 
-void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices) {
+void start_starpu(int workers) {
     if (starpu_is_initialized() != 0) {
         fail<InputError>("this program has started StarPU itself: shut it down before calling tileinv");
     }
-    const Index visible = devices_that_starpu_sees();
-    if (!cuda_devices.empty() && std::ranges::max(cuda_devices) >= visible) {
-        fail<ResourceError>("this StarPU was built for {} of the GPUs: rebuild it with --enable-maxcudadev",
-                            visible);
-    }
-    const int cores = cpu_workers + static_cast<int>(cuda_devices.size());
-    const BusModel bus(cores, visible);
+    const BusModel bus(workers, devices_that_starpu_sees());
     const StarpuEnvironment environment({
-        {"HWLOC_SYNTHETIC", fmt::format("pack:1 core:{} pu:1", cores)},
+        {"HWLOC_SYNTHETIC", fmt::format("pack:1 core:{} pu:1", workers)},
         {"STARPU_PERF_MODEL_DIR", bus.folder()},
         {"STARPU_HOME", bus.folder()},
         {"STARPU_HOSTNAME", BusModel::host_name},
         {"STARPU_SILENT", "1"},
         {"STARPU_WORKERS_NOBIND", "1"},
         {"STARPU_WORKERS_GETBIND", "0"},
-        {"STARPU_CUDA_PIPELINE", "0"},
         {"STARPU_ENABLE_CUDA_GPU_GPU_DIRECT", "0"},
     });
     starpu_conf configuration{};
@@ -134,10 +127,7 @@ void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices) {
     starpu_conf_noworker(&configuration);
     configuration.sched_policy_name = "prio";
     configuration.catch_signals = 0;
-    configuration.ncpus = cpu_workers;
-    configuration.ncuda = static_cast<int>(cuda_devices.size());
-    configuration.use_explicit_workers_cuda_gpuid = 1;
-    std::ranges::copy(cuda_devices, std::begin(configuration.workers_cuda_gpuid));
+    configuration.ncpus = workers;
     if (const int status = starpu_init(&configuration); status != 0) {
         fail<ResourceError>("StarPU did not start: {}", std::generic_category().message(-status));
     }

@@ -21,6 +21,7 @@ private:
 };
 
 /// Starts StarPU as a guest: silent, unbound, without signal handlers and without calibrating the bus.
-void start_starpu(int cpu_workers, const std::vector<int>& cuda_devices);
+/// All its workers are CPU threads, of which some drive the GPUs' streams.
+void start_starpu(int workers);
 
 } // namespace tileinv

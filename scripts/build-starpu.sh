@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds StarPU 1.4 from Debian's source package, with CUDA and MPI if nvcc and mpicc are on the PATH.
+# Builds StarPU 1.4 from Debian's source package, with MPI if mpicc is on the PATH.
 # Usage: scripts/build-starpu.sh PREFIX [STARPU_SOURCE_TARBALL]
 set -euo pipefail
 
@@ -48,19 +48,13 @@ sed -i -E 's/test x(-[LR] = "\$p")/test \1/' configure
 
 # The maxima default to the build machine's, and the result may run elsewhere.
 # Blocking drivers let idle workers sleep, so that copy and I/O workers can share the compute cores.
+# Its workers drive the GPUs through tileinv's own streams. Its CUDA driver would load CUDA's libraries in every process.
 options=(--prefix="$prefix" --enable-maxcpus=256 --enable-maxnumanodes=16 --enable-maxnodes=32
     --disable-static --disable-build-doc --disable-build-examples --disable-build-tests
-    --disable-opencl --disable-fortran --disable-starpupy --disable-socl --disable-starpufft
+    --disable-cuda --disable-opencl --disable-fortran --disable-starpupy --disable-socl --disable-starpufft
     --disable-mlr --disable-openmp --disable-glpk --disable-papi --disable-fxt --disable-valgrind
     --disable-gdb --enable-blas-lib=none --enable-blocking-drivers)
 command -v mpicc >/dev/null || options+=(--disable-mpi)
-if nvcc=$(command -v nvcc); then
-    options+=(--enable-maxcudadev=16 --with-cuda-dir="$(dirname "$(dirname "$(realpath "$nvcc")")")")
-    # CUDA 13 removed this field; the mode that it tests was retired in CUDA 8.
-    sed -i 's/props\[devid\]\.computeMode == cudaComputeModeExclusive/0/' src/drivers/cuda/driver_cuda.c
-else
-    options+=(--disable-cuda)
-fi
 
 echo "Building StarPU into $prefix (about two minutes)"
 if ! { ./configure "${options[@]}" && make -j "$jobs" && make install; } >"$work/log" 2>&1; then

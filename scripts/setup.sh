@@ -14,14 +14,13 @@ install_packages hdf5-plugin-lzf liblzf1 hdf5-filter-plugin-blosc-serial ||
 
 [ ! -d /usr/local/cuda/bin ] || PATH=$PATH:/usr/local/cuda/bin
 
-# A StarPU suits if its idle workers sleep, and it has CUDA and MPI where this machine does.
+# A StarPU suits if its idle workers sleep, and it has MPI where this machine does.
 starpu_suits() {
     local folder config
     folder=$(PKG_CONFIG_PATH=$PWD/.deps/starpu/lib/pkgconfig:${PKG_CONFIG_PATH:-} \
         pkg-config --variable=starpu_includedir starpu-1.4 2>/dev/null) || return 1
     config=$(cat "$folder/starpu_config.h" 2>/dev/null) || return 1
     [[ $config != *'#define STARPU_NON_BLOCKING_DRIVERS 1'* ]] || return 1
-    ! command -v nvcc >/dev/null || [[ $config == *'#define STARPU_USE_CUDA 1'* ]] || return 1
     ! command -v mpicc >/dev/null || [[ $config == *'#define STARPU_USE_MPI 1'* ]]
 }
 if ! starpu_suits; then

@@ -8,6 +8,7 @@ void invert_members(Block members) {
     const auto n = static_cast<int>(members.rows);
     const auto count = static_cast<int>(members.columns / n);
     const Index member_bytes = members.bytes() / count;
+    const Libraries& lib = libraries();
     Stream stream(cudaStreamPerThread);
     const auto move = [&](void* to, const void* from, Index bytes) {
         check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copy a stack");
@@ -26,10 +27,10 @@ void invert_members(Block members) {
     move(values.get(), members.data, members.bytes());
     dispatch(members.type, [&]<class T>(T) {
         auto* const* factors = reinterpret_cast<Native<T>**>(lists.get());
-        check(routine<T>(cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched,
-                         cublasZgetrfBatched)(stream.cublas(), n, factors, n, pivots, statuses, count),
+        check(routine<T>(lib.cublasSgetrfBatched, lib.cublasDgetrfBatched, lib.cublasCgetrfBatched,
+                         lib.cublasZgetrfBatched)(stream.cublas(), n, factors, n, pivots, statuses, count),
               "factor a stack");
-        check(routine<T>(cublasSgetriBatched, cublasDgetriBatched, cublasCgetriBatched, cublasZgetriBatched)(
+        check(routine<T>(lib.cublasSgetriBatched, lib.cublasDgetriBatched, lib.cublasCgetriBatched, lib.cublasZgetriBatched)(
                   stream.cublas(), n, factors, n, pivots, factors + count, n, statuses, count),
               "invert a stack");
     });

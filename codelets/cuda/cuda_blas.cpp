@@ -37,15 +37,23 @@ cublasOperation_t cublas_op(Op op, Scalar type) {
     return is_complex(type) ? CUBLAS_OP_C : CUBLAS_OP_T;
 }
 
+cublasFillMode_t fill_mode(Triangular t) {
+    return t.part == Part::upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+}
+
+cublasDiagType_t diagonal_kind(Triangular t) {
+    return t.part == Part::strictly_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+}
+
 /// Calls trsm, or trmm with its `output`.
 template <class T, class Routine, class... Output>
 void triangular(Routine call, cublasHandle_t handle, double alpha, Side side, Triangular t, Block b,
                 Output... output) {
     const Native<T> factor = native<T>(alpha);
     check(call(handle, side == Side::left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
-               t.part == Part::upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
+               fill_mode(t),
                cublas_op(t.op, b.type),
-               t.part == Part::strictly_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, b.rows, b.columns,
+               diagonal_kind(t), b.rows, b.columns,
                &factor, pointer<T>(t.block), t.block.stride, pointer<T>(b), b.stride, output...),
           "apply a triangle");
 }
@@ -79,9 +87,9 @@ struct CudaBlas::SolverMemory {
 cusolverDnHandle_t CudaBlas::solver() {
     if (!solver_) {
         cusolverDnHandle_t handle = nullptr;
-        check(cusolverDnCreate(&handle), "start");
+        check(lib_.cusolverDnCreate(&handle), "start");
         solver_.reset(handle);
-        check(cusolverDnSetStream(handle, stream_), "take a stream");
+        check(lib_.cusolverDnSetStream(handle, stream_), "take a stream");
     }
     return solver_.get();
 }
@@ -103,7 +111,7 @@ void CudaBlas::multiply_natively(const Product& product) {
         if (product.part == Part::lower) {
             const auto alpha = static_cast<Real<T>>(product.alpha);
             const auto beta = static_cast<Real<T>>(product.beta);
-            check(routine<T>(cublasSsyrk_64, cublasDsyrk_64, cublasCherk_64, cublasZherk_64)(
+            check(routine<T>(lib_.cublasSsyrk_64, lib_.cublasDsyrk_64, lib_.cublasCherk_64, lib_.cublasZherk_64)(
                       stream_.cublas(), CUBLAS_FILL_MODE_LOWER, op_a, c.rows, product.shape().depth, &alpha,
                       pointer<T>(a), a.stride, &beta, pointer<T>(c), c.stride),
                   "update a triangle");
@@ -111,7 +119,7 @@ void CudaBlas::multiply_natively(const Product& product) {
         }
         const Native<T> alpha = native<T>(product.alpha);
         const Native<T> beta = native<T>(product.beta);
-        check(routine<T>(cublasSgemm_64, cublasDgemm_64, cublasCgemm_64, cublasZgemm_64)(
+        check(routine<T>(lib_.cublasSgemm_64, lib_.cublasDgemm_64, lib_.cublasCgemm_64, lib_.cublasZgemm_64)(
                   stream_.cublas(), op_a, cublas_op(product.op_b, c.type), c.rows, c.columns,
                   product.shape().depth, &alpha, pointer<T>(a), a.stride, pointer<T>(product.b),
                   product.b.stride, &beta, pointer<T>(c), c.stride),
@@ -154,7 +162,14 @@ void CudaBlas::trsm(Side side, Triangular t, Block b) {
         return;
     }
     dispatch(b.type, [&]<class T>(T) {
-        triangular<T>(routine<T>(cublasStrsm_64, cublasDtrsm_64, cublasCtrsm_64, cublasZtrsm_64),
+        if (b.columns == 1) { // several times faster
+            check(routine<T>(lib_.cublasStrsv_64, lib_.cublasDtrsv_64, lib_.cublasCtrsv_64, lib_.cublasZtrsv_64)(
+                      stream_.cublas(), fill_mode(t), cublas_op(t.op, b.type), diagonal_kind(t), b.rows,
+                      pointer<T>(t.block), t.block.stride, pointer<T>(b), 1),
+                  "solve with a triangle");
+            return;
+        }
+        triangular<T>(routine<T>(lib_.cublasStrsm_64, lib_.cublasDtrsm_64, lib_.cublasCtrsm_64, lib_.cublasZtrsm_64),
                       stream_.cublas(), 1, side, t, b);
     });
 }
@@ -168,7 +183,7 @@ void CudaBlas::trmm(double alpha, Side side, Triangular t, Block b) {
         const Block part = left ? b.columns_in(span) : b.rows_in(span);
         const Block product = spare(part.rows, b.type).columns_in({0, part.columns});
         dispatch(b.type, [&]<class T>(T) {
-            triangular<T>(routine<T>(cublasStrmm_64, cublasDtrmm_64, cublasCtrmm_64, cublasZtrmm_64),
+            triangular<T>(routine<T>(lib_.cublasStrmm_64, lib_.cublasDtrmm_64, lib_.cublasCtrmm_64, lib_.cublasZtrmm_64),
                           stream_.cublas(), alpha, side, t, part, pointer<T>(product), product.stride);
         });
         copy(Part::all, product, part);
@@ -179,11 +194,11 @@ void CudaBlas::getrf(Block a, std::span<Index> pivots) {
     flops_.triangular += product_flops(a.rows - a.columns / 3, a.columns, a.columns) / 2;
     const cudaDataType type = data_type(a.type);
     SolverMemory memory(stream_, a.columns);
-    check(cusolverDnXgetrf_bufferSize(solver(), nullptr, a.rows, a.columns, type, a.data, a.stride, type,
+    check(lib_.cusolverDnXgetrf_bufferSize(solver(), nullptr, a.rows, a.columns, type, a.data, a.stride, type,
                                       &memory.device_bytes, &memory.host_bytes),
           "size getrf");
     memory.reserve(stream_);
-    check(cusolverDnXgetrf(solver(), nullptr, a.rows, a.columns, type, a.data, a.stride,
+    check(lib_.cusolverDnXgetrf(solver(), nullptr, a.rows, a.columns, type, a.data, a.stride,
                            memory.results.column<Index>(0) + 1, type, memory.device, memory.device_bytes,
                            memory.host.data(), memory.host_bytes, memory.results.column<int>(0)),
           "run getrf");
@@ -198,11 +213,11 @@ Index CudaBlas::potrf(Block a) {
     flops_.triangular += product_flops(a.rows, a.rows, a.rows) / 6;
     const cudaDataType type = data_type(a.type);
     SolverMemory memory(stream_, 0);
-    check(cusolverDnXpotrf_bufferSize(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data,
+    check(lib_.cusolverDnXpotrf_bufferSize(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data,
                                       a.stride, type, &memory.device_bytes, &memory.host_bytes),
           "size potrf");
     memory.reserve(stream_);
-    check(cusolverDnXpotrf(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data, a.stride, type,
+    check(lib_.cusolverDnXpotrf(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data, a.stride, type,
                            memory.device, memory.device_bytes, memory.host.data(), memory.host_bytes,
                            memory.results.column<int>(0)),
           "run potrf");

@@ -36,8 +36,9 @@ private:
     /// As many columns of `rows` rows as the stream's spare memory holds.
     Block spare(Index rows, Scalar type) const;
 
+    const Libraries& lib_ = libraries();
     Stream stream_;
-    Owned<cusolverDnHandle_t, cusolverDnDestroy> solver_;
+    Owned<cusolverDnHandle_t, destroy_cusolver> solver_;
     Tolerance tolerance_;
     GpuFlops flops_;
 };

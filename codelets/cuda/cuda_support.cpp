@@ -13,7 +13,7 @@ void check(cudaError_t status, const char* action) {
 
 void check(cublasStatus_t status, const char* action) {
     if (status != CUBLAS_STATUS_SUCCESS) {
-        fail<ResourceError>("cuBLAS failed to {}: {}", action, cublasGetStatusString(status));
+        fail<ResourceError>("cuBLAS failed to {}: {}", action, libraries().cublasGetStatusString(status));
     }
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
+#include "codelets/cuda/libraries.hpp"
 #include "tiles/block.hpp"
 
-#include <cublas_v2.h>
 #include <cuda_runtime.h>
-#include <cusolverDn.h>
 
 #include <memory>
 #include <tuple>

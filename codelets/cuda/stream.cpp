@@ -6,9 +6,9 @@ namespace tileinv::cuda {
 
 Stream::Stream(cudaStream_t stream) : stream_(stream) {
     cublasHandle_t handle = nullptr;
-    check(cublasCreate(&handle), "start");
+    check(libraries().cublasCreate(&handle), "start");
     cublas_.reset(handle);
-    check(cublasSetStream(handle, stream), "take a stream");
+    check(libraries().cublasSetStream(handle, stream), "take a stream");
 }
 
 void Stream::assign(const StreamSetup& setup, std::byte* memory) {

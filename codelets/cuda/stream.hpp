@@ -33,7 +33,7 @@ private:
     std::byte* stage_bytes(std::span<const std::byte> values);
 
     cudaStream_t stream_;
-    Owned<cublasHandle_t, cublasDestroy_v2> cublas_;
+    Owned<cublasHandle_t, destroy_cublas> cublas_;
     StreamSetup setup_;
     std::byte* memory_ = nullptr;
     Owned<std::byte*, cudaFreeHost> mapped_;

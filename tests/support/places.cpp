@@ -18,7 +18,6 @@ class StandIn : public Accelerator {
 public:
     StandIn(Index memory, double flops) : gpu_{memory, {.flops = flops, .memory_bytes = 1e11}, 1e10} {}
 
-    int cuda_device() const override { return -1; }
     std::uint64_t identity() const override { return 1; }
     Gpu survey(Scalar /*type*/, Index budget) override {
         return {std::min(gpu_.memory, budget), gpu_.rates, gpu_.link_bytes};

@@ -124,7 +124,9 @@ private:
         }
         ExactSymmetry symmetry;
         run_.originals().visit(0, "scan", [&](Block columns, Index first) {
-            symmetry.add(columns, first, job_.threads);
+            through_host(columns, Access::read, job_.threads, [&](Block strip, Index offset) {
+                symmetry.add(strip, first + offset, job_.threads);
+            });
             return true;
         });
         factors_.are_of_every_entry = symmetry.holds(job_.ranks);

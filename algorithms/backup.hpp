@@ -27,8 +27,6 @@ public:
     void restore() const;
 
 private:
-    Block diagonal() const { return {array_.data, 1, array_.columns, array_.stride + 1, array_.type}; }
-
     Block array_;
     const Matrix* original_;
     int threads_;
@@ -41,7 +39,7 @@ private:
 template <class Failure>
 [[noreturn]] void add_that_the_array_is_lost(const Failure& failure) {
     fail<Failure>(
-        "{}\nThe array was overwritten: one that is over {}, or over the host budget, is not copied. The "
+        "{}\nThe array was overwritten: one that is over {}, or over half the budget, is not copied. The "
         "out-of-place call, without overwrite_a, keeps it, and can also try other scalings.",
         failure.what(), format_bytes(Backup::most_bytes));
 }

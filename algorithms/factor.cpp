@@ -1,9 +1,8 @@
 // The jobs whose answer lies in the factors themselves.
 #include "algorithms/factored.hpp"
 #include "algorithms/operations.hpp"
-#include "codelets/cpu/cpu_blas.hpp"
+#include "runtime/on_card.hpp"
 #include "tiles/adapters.hpp"
-#include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -20,15 +19,21 @@ Scalar begin(Job& job, Operation operation, const Matrix& a, std::optional<Scala
 
 /// Each panel of LU lacks the row swaps of those after it.
 void add_later_swaps(Block columns, Index first, Index tile_width, const Factors& factors, int threads) {
+    if (!factors.method->swaps_rows()) {
+        return;
+    }
     const std::span<const Index> swaps = factors.pivots.rows;
-    parallel_spans(
-        threads, factors.method->swaps_rows() ? columns.columns : 0, columns.column_bytes(), [&](Span some) {
-            const auto blas = make_cpu_blas();
-            for (Index j = some.begin; j < some.end; ++j) {
-                const Index later = std::min(round_up(first + j + 1, tile_width), columns.rows);
-                blas->swap_rows(columns({later, columns.rows}, {j, j + 1}), swaps.subspan(later), later);
+    with_blas(columns, threads, [&](Blas& blas, Span some) {
+        for (Index begin = some.begin; begin < some.end;) {
+            const Index later = std::min(round_up(first + begin + 1, tile_width), columns.rows);
+            const Span panel{begin, std::min(later - first, some.end)};
+            for (const Span rows : split({later, columns.rows}, longest_swaps(columns))) {
+                blas.swap_rows(columns({rows.begin, columns.rows}, panel),
+                               swaps.subspan(rows.begin, rows.size()), rows.begin);
             }
-        });
+            begin = panel.end;
+        }
+    });
 }
 
 /// Random right-hand sides in the user's units. Solving for them chooses scales that suit those that will
@@ -61,14 +66,13 @@ KeptFactors kept_from(const Job& job, const Matrix& a, const Factored& factored)
 void unscale_lower(Block columns, Index first, const Scaling& scaling, int threads) {
     std::vector<double> rows(columns.rows);
     std::ranges::transform(scaling.rows, rows.begin(), reciprocal_of);
-    parallel_spans(threads, columns.columns, columns.column_bytes(), [&](Span some) {
-        const auto blas = make_cpu_blas();
-        for (Index j = some.begin; j < some.end; ++j) {
-            const Block column = columns.columns_in({j, j + 1});
-            fill_zero(column.rows_in({0, first + j}));
-            blas->scale(Part::all, column.rows_in({first + j, column.rows}),
-                        std::span(rows).subspan(first + j), std::array{1.0});
-        }
+    with_blas(columns, threads, [&](Blas& blas, Span some) {
+        const Block own = columns.columns_in(some);
+        const Index top = first + some.begin;
+        blas.fill(Part::all, own.rows_in({0, top}), 0);
+        blas.fill(Part::upper, own({top, own.rows}, {1, own.columns}), 0);
+        blas.scale(Part::lower, own.rows_in({top, own.rows}), std::span(rows).subspan(top),
+                   std::vector(some.size(), 1.0));
     });
 }
 
@@ -123,7 +127,9 @@ KeptFactors factor(Job& job, Matrix& a) {
         kept.values = std::make_unique<MemoryMatrix>(kept.memory->block());
     }
     kept.hash = kept.record({}).seal(type);
-    kept.report = publish(job, std::move(factored));
+    const double flops = publish(std::move(factored));
+    kept.move_to_gpu(job);
+    kept.report = job.finish(flops);
     return kept;
 }
 
@@ -146,15 +152,15 @@ Report factor(Job& job, InputFile& a, const std::string& file) {
     });
     job.ranks.reduce(Ranks::Reduction::sum, checksums);
     record = kept_from(job, a, *factored).record(std::move(checksums));
-    return publish(job, std::move(factored));
+    return job.finish(publish(std::move(factored)));
 }
 
 Report logdet(Job& job, Matrix& a) {
     const Scalar type = begin(job, Operation::logdet, a);
     DiscardedMatrix nothing({.rows = job.report.n, .columns = 0, .type = type});
     // A matrix and its transpose have the same determinant.
-    return publish(job,
-                   Factored::of(job, a, a.layout, type, {.b = nothing, .variant = " logdet"}, {&nothing}));
+    return job.finish(
+        publish(Factored::of(job, a, a.layout, type, {.b = nothing, .variant = " logdet"}, {&nothing})));
 }
 
 Report logdet(Job& job, const KeptFactors& a) {
@@ -177,7 +183,7 @@ Report cholesky(Job& job, Matrix& a, const Destination& l) {
         factored->run.deliver_panels(
             [&](Block columns, Index first) { unscale_lower(columns, first, scaling, job.threads); });
     });
-    return publish(job, std::move(factored));
+    return job.finish(publish(std::move(factored)));
 }
 
 Report cholesky(Job& job, const KeptFactors& a, const Destination& l) {

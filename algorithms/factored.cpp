@@ -3,6 +3,7 @@
 #include "algorithms/operations.hpp"
 #include "algorithms/sensitivity.hpp"
 #include "checks/rescaling.hpp"
+#include "runtime/on_card.hpp"
 #include "tiles/adapters.hpp"
 #include "tiles/checksum.hpp"
 #include "tiles/text.hpp"
@@ -30,8 +31,8 @@ Solution& asking(Solution& question, const Asked& asked) {
 
 Operand read_only_operand(Job& job, Matrix& a, Layout layout, Scalar type) {
     const Options& options = job.options;
-    const Block array = Operand{&a}.array_in(type);
-    if (!options.overwrite_a || options.subset || options.checkpoint || Backup::would_copy(array, options)) {
+    const Block array = options.overwrite_a ? array_to_work_in(job, a, type) : Block{};
+    if (array.empty() || options.subset || options.checkpoint || Backup::would_copy(array, options)) {
         return Operand::of(a, layout, job);
     }
     if (layout != a.layout) {
@@ -75,11 +76,11 @@ std::unique_ptr<Factored> Factored::of(Job& job, Matrix& a, Layout layout, Scala
     return factored;
 }
 
-Report publish(Job& job, std::unique_ptr<Factored> factored) {
+double publish(std::unique_ptr<Factored> factored) {
     factored->run.publish();
     const double flops = factored->run.flops();
-    factored.reset(); // before the job gives up its turn
-    return job.finish(flops);
+    factored.reset(); // now, before the job gives up its turn
+    return flops;
 }
 
 double solve_with(Job& job, const KeptFactors& kept, Solution& question, const Destination& destination) {

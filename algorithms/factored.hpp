@@ -32,8 +32,8 @@ struct Factored {
     Figures figures;
 };
 
-/// Ends the job.
-Report publish(Job& job, std::unique_ptr<Factored> factored);
+/// Gives its memory back, and returns the flops.
+double publish(std::unique_ptr<Factored> factored);
 
 /// Solves with kept factors, judges the result and publishes it. Returns the flops.
 double solve_with(Job& job, const KeptFactors& kept, Solution& question, const Destination& destination);

@@ -1,6 +1,7 @@
 #include "algorithms/attempts.hpp"
 #include "algorithms/operations.hpp"
 #include "algorithms/parts.hpp"
+#include "runtime/on_card.hpp"
 #include "tiles/adapters.hpp"
 #include "tiles/text.hpp"
 
@@ -11,10 +12,12 @@ namespace {
 /// Returns the flops.
 double invert_whole(Job& job, Matrix& stored, Destination destination, Scalar type) {
     Matrix& x = *destination.matrix;
-    const Block array = job.options.checkpoint || job.options.subset ? Block{} : Operand{&x}.array_in(type);
+    const Block array =
+        job.options.checkpoint || job.options.subset ? Block{} : array_to_work_in(job, x, type);
     // Another array is first filled with the matrix, which then serves as its backup.
     const bool fills = &x != &stored && !array.empty() && !destination.after_verdict &&
-                       !Operand{&stored}.array_in(type).empty();
+                       !stored.array_in(type).empty() &&
+                       (stored.card() == nullptr || stored.card() == x.card());
     const InLayout original(stored, x.layout);
     if (fills) {
         original->read(0, 0, array, job.threads);
@@ -36,7 +39,7 @@ double invert_whole(Job& job, Matrix& stored, Destination destination, Scalar ty
         is_scaled = a.scale != 1;
         answer(job, run, a, backup, factors, question);
         run.publish();
-        job.report.peak_host_bytes += backup.bytes();
+        (array.card != nullptr ? job.report.peak_gpu_bytes : job.report.peak_host_bytes) += backup.bytes();
         return run.flops();
 
     } catch (const ResourceError& failure) {

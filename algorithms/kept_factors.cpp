@@ -1,7 +1,7 @@
 #include "algorithms/kept_factors.hpp"
 
 #include "io/convention.hpp"
-#include "runtime/host_limits.hpp"
+#include "runtime/on_card.hpp"
 #include "tiles/checksum.hpp"
 #include "tiles/parallel.hpp"
 #include "tiles/text.hpp"
@@ -26,11 +26,6 @@ std::vector<Span> strips_of(const MatrixInfo& matrix, Index bytes) {
     return split({0, matrix.columns}, ceil_div(bytes, matrix.rows * size_of(matrix.type)));
 }
 
-Index host_budget(const Options& options) {
-    return static_cast<Index>(
-        std::min<std::uint64_t>(options.host_memory.value_or(available_memory() / 4 * 3), Index{1} << 60));
-}
-
 std::vector<Operand> operands_for(const KeptFactors& kept, const Question& question, const Workload& workload,
                                   Job& job) {
     kept.begin_report(job);
@@ -41,7 +36,7 @@ std::vector<Operand> operands_for(const KeptFactors& kept, const Question& quest
     const Index others = shape.bytes() - shape.operands[0].entries() * size_of(shape.type);
     if (shape.kind == Shape::Kind::substituting && !options.checkpoint &&
         ((others < parallel_grain && !options.host_memory) || 2 * others < host_budget(options))) {
-        panels.array = panels.array_in(shape.type);
+        panels.array = array_to_work_in(job, *kept.values, shape.type);
     }
     std::vector<Operand> operands = question.operands();
     operands.insert(operands.begin(), std::move(panels));
@@ -104,13 +99,30 @@ KeptFactors KeptFactors::open(const std::string& name) {
 }
 
 void KeptFactors::load(Job& job) {
-    if (values->rows * values->columns * size_of(values->type) > host_budget(job.options)) {
-        return;
+    if (!move_to_gpu(job) &&
+        values->rows * values->columns * size_of(values->type) <= host_budget(job.options)) {
+        copy_values_to(nullptr, job);
     }
-    const TiledMatrix loaded(values->rows, values->columns, values->type, values->columns, 1);
+}
+
+bool KeptFactors::move_to_gpu(Job& job) {
+    const Index bytes = values->rows * values->columns * size_of(values->type);
+    if (Card* card = values->card() == nullptr ? card_to_keep_on(job, bytes) : nullptr) {
+        copy_values_to(card, job);
+    }
+    return values->card() != nullptr;
+}
+
+void KeptFactors::copy_values_to(Card* card, Job& job) {
+    const TiledMatrix loaded(values->rows, values->columns, values->type, values->columns, 1, card);
     for (const Span strip : strips_of(*values, 512 * parallel_grain)) {
-        job.progress("scan", static_cast<double>(strip.begin) / static_cast<double>(values->columns));
-        values->read(0, strip.begin, loaded.tile(strip), job.threads);
+        job.progress("load", static_cast<double>(strip.begin) / static_cast<double>(values->columns));
+        const auto read = [&](Block columns, Index first) {
+            values->read(0, strip.begin + first, columns, job.threads);
+        };
+        values->array_in(values->type).empty()
+            ? through_host(loaded.tile(strip), Access::write, job.threads, read)
+            : read(loaded.tile(strip), 0);
     }
     const std::string label = values->label;
     values = std::make_unique<MemoryMatrix>(memory.emplace(loaded).block());

@@ -29,8 +29,10 @@ struct KeptFactors {
 
     /// Reads the record now, and the values as they are needed.
     static KeptFactors open(const std::string& name);
-    /// Reads the values into memory, if the budget allows.
+    /// Reads the values onto a GPU or into host memory, if the budgets allow.
     void load(Job& job);
+    /// If they are worth it and fit. Returns whether they are on one.
+    bool move_to_gpu(Job& job);
     FactorsRecord record(std::vector<Index> column_checksums) const;
     void save(Job& job, const std::string& name) const;
     /// Writes the values and publishes them, each strip of columns after `finish` has had it. For one rank.
@@ -38,6 +40,9 @@ struct KeptFactors {
     /// Gives a job what it knows of the matrix. Refuses options that would make another matrix than was
     /// factored.
     void begin_report(Job& job) const;
+
+    /// Onto a card, or into host memory if that is null.
+    void copy_values_to(Card* card, Job& job);
 
     /// The arithmetic beside operands that are `complex` or not.
     Scalar arithmetic(bool complex) const {

@@ -13,10 +13,10 @@ double multiply_stored(Job& job, Operand left, Operand right, const Destination&
     std::vector<Operand> operands{std::move(left), {c.matrix}, std::move(right)};
     const bool in_place =
         !job.options.checkpoint && std::ranges::all_of(operands, [&](const Operand& operand) {
-            return !operand.is_adjusted() && !operand.array_in(type).empty();
+            return !operand.is_adjusted() && !operand.matrix->host_array_in(type).empty();
         });
     for (Operand& operand : operands) {
-        operand.array = in_place ? operand.array_in(type) : Block{};
+        operand.array = in_place ? operand.matrix->host_array_in(type) : Block{};
     }
     operands[1].matrix = &blank;
     const Matrix& a = *operands[0].matrix;

@@ -130,7 +130,8 @@ Report lines_of_inverse(Job& job, Matrix& a, const Destination& destination, Sca
     const InLayout result(*destination.matrix, lines.layout);
     Destination picking = destination.through(*result);
     picking.picked_rows = lines.picked;
-    return publish(job, Factored::of(job, a, lines.layout, type, {.b = b, .ones = lines.solved}, picking));
+    return job.finish(
+        publish(Factored::of(job, a, lines.layout, type, {.b = b, .ones = lines.solved}, picking)));
 }
 
 double lines_of_inverse(Job& job, const KeptFactors& a, const Destination& destination) {

@@ -166,12 +166,7 @@ Workload Solution::workload(Start start) {
 
 void Solution::screen(Originals& originals) {
     originals.visit(right_operand, "scan", [&](Block columns, Index first) {
-        std::vector<double> largest(columns.columns);
-        parallel_spans(job_.threads, columns.columns, columns.column_bytes(), [&](Span some) {
-            for (Index j = some.begin; j < some.end; ++j) {
-                largest[j] = largest_in(columns, j);
-            }
-        });
+        const std::vector<double> largest = largest_in_columns(columns, job_.threads);
         for (Index j = 0; j < columns.columns; ++j) {
             require_usable(b_, columns.columns_in({j, j + 1}), first + j, largest[j]);
         }

@@ -12,7 +12,7 @@ Report solve(Job& job, Matrix& a, Matrix& b, const Destination& x) {
     const InLayout result(*x.matrix, Layout::column_major);
 
     auto solved = Factored::of(job, a, Layout::column_major, type, {*right}, x.through(*result));
-    return publish(job, std::move(solved));
+    return job.finish(publish(std::move(solved)));
 }
 
 Report solve(Job& job, const KeptFactors& a, Matrix& b, const Destination& x) {

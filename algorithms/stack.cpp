@@ -107,8 +107,10 @@ void process_batched(Job& job, Members& members, const Matrix& stack, Engine& en
     const auto turn = engine.take_turn();
     const auto bytes = static_cast<double>(stack.rows * stack.columns * size_of(type));
     const bool wanted = options.gpus ? *options.gpus > 0 : gpu_ends_sooner(flops, bytes, job.threads);
-    const Accelerators gpus = wanted ? engine.accelerators() : Accelerators{};
-    require_gpus(options, std::ssize(gpus));
+    const GpuChoice choice =
+        wanted ? choose_gpus(engine.accelerators(), options.gpus.value_or(1), type, options) : GpuChoice{};
+    const Accelerators& gpus = choice.accelerators;
+    choice.require(options, std::ssize(gpus));
     gpus.empty() ? invert_on_cpus(job, members, stack) : invert_on_gpu(job, members, stack, *gpus[0], type);
 }
 

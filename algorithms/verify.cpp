@@ -103,7 +103,7 @@ Figures measure(Job& job, const Operand& operand, const Matrix& x, Scalar type,
                             .reader_bytes = std::max(a.buffer_bytes, x.buffer_bytes)};
     const Plan plan = job.place(workload, {}).plan;
     const Tiling tiling(workload.shape, plan.width);
-    const TileMemory memory(plan, tiling, {{}, {}});
+    const TileMemory memory(plan, tiling, {{}, {}}, nullptr);
     Originals originals(job, {operand, {&x}});
     originals.attach(plan, tiling, memory);
     if (memory.spare_columns(0).columns <

@@ -80,6 +80,7 @@ Options options_from(const tileinv_options* given, Index n) {
     options.overwrite_a = own.overwrite_a != 0;
     options.raw_type = chosen<Scalar>(own.raw_type, 4, "raw_type");
     options.append = own.append != 0;
+    options.stream = own.stream != nullptr ? std::optional(own.stream) : std::nullopt;
     options.shift = shift_from(own, options.subset ? own.subset_count : n);
     options.cpu_share =
         own.cpu_share == static_cast<double>(TILEINV_NO_CPU_SHARE) ? 0 : unless_zero(own.cpu_share);

@@ -20,8 +20,9 @@ MatrixView as_vector_if(bool is_diagonal, MatrixView view) {
     return view;
 }
 
-BatchMatrix batch_of(const ConstMatrixView& first, Index count, Index stride, const char* label) {
-    const Block block = Viewed(first, "").block();
+BatchMatrix batch_of(const ConstMatrixView& first, Index count, Index stride, const char* label,
+                     const Options& options) {
+    const Block block = Viewed(first, "", options).block();
     if (count < 1 || (count > 1 && stride < block.extent_bytes() / size_of(block.type))) {
         fail<InputError>(
             "a batch needs at least one member, and a stride of at least {} so that they do not overlap",
@@ -44,28 +45,26 @@ Runtime::Runtime(const Options& options) {
     const std::shared_ptr<Engine> engine = Engine::shared();
     const int cpus = Job(options).threads;
     const auto turn = engine->take_turn();
-    Accelerators gpus = options.gpus == 0 ? Accelerators{} : engine->accelerators();
-    require_gpus(options, std::ssize(gpus));
-    gpus.resize(options.gpus.value_or(gpus.size()));
-    for (const auto& gpu : gpus) {
-        gpu->survey(Scalar::float64, static_cast<Index>(options.gpu_memory.value_or(Index{1} << 60)));
-    }
-    engine->start(cpus, gpus);
+    const Accelerators visible = options.gpus == 0 ? Accelerators{} : engine->accelerators();
+    const GpuChoice choice =
+        choose_gpus(visible, options.gpus.value_or(visible.size()), Scalar::float64, options);
+    choice.require(options, std::ssize(choice.surveys));
+    engine->start(cpus, choice.accelerators);
     engine_ = engine;
 }
 
 Report invert(const MatrixView& matrix, const Options& options) {
     Job job(options);
     require_square(matrix);
-    Viewed a(matrix, "the matrix");
+    Viewed a(matrix, "the matrix", options);
     return invert(job, a, {.matrix = &a, .after_verdict = true});
 }
 
 Report invert(const ConstMatrixView& matrix, const MatrixView& inverse, const Options& options) {
     Job job(options);
     require_square(matrix);
-    Viewed a(matrix, "the matrix");
-    Viewed x(as_vector_if(options.diagonal, inverse), "the matrix");
+    Viewed a(matrix, "the matrix", options);
+    Viewed x(as_vector_if(options.diagonal, inverse), "the matrix", options);
     const Size wanted = inverse_size(options, order_of(options, a.rows));
     require_shape("the inverse", as_vector_if(options.diagonal, inverse), wanted[0], wanted[1]);
     if (overlap(a.block(), x.block())) {
@@ -104,7 +103,7 @@ Report invert_batch(const MatrixView& first, std::int64_t count, std::int64_t st
                     const Options& options) {
     Job job(options);
     require_square(first);
-    BatchMatrix batch = batch_of(first, count, stride, "the batch");
+    BatchMatrix batch = batch_of(first, count, stride, "the batch", options);
     return invert_stack(job, batch, {&batch});
 }
 
@@ -113,8 +112,8 @@ Report solve_batch(const ConstMatrixView& first_a, std::int64_t count, std::int6
     Job job(options);
     require_square(first_a);
     require_shape("B", first_b, first_a.rows, first_b.columns);
-    BatchMatrix a = batch_of(first_a, count, stride_a, "A");
-    BatchMatrix b = batch_of(first_b, count, stride_b, "B");
+    BatchMatrix a = batch_of(first_a, count, stride_a, "A", options);
+    BatchMatrix b = batch_of(first_b, count, stride_b, "B", options);
 
     return solve_stack(job, a, b, {&b});
 }
@@ -123,11 +122,11 @@ Report solve(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixVie
              const Options& options) {
     Job job(options);
     require_square(a);
-    Viewed matrix(a, "A");
+    Viewed matrix(a, "A", options);
     require_shape("B", b, order_of(options, a.rows), b.columns);
     require_shape("X", x, b.rows, b.columns);
-    Viewed right(b, "B");
-    Viewed solution(x, "X");
+    Viewed right(b, "B", options);
+    Viewed solution(x, "X", options);
     require_apart(matrix, right, options);
     require_apart(matrix, solution, options);
     return solve(job, matrix, right, {.matrix = &solution, .after_verdict = true});
@@ -136,17 +135,17 @@ Report solve(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixVie
 Report logdet(const ConstMatrixView& a, const Options& options) {
     Job job(options);
     require_square(a);
-    Viewed matrix(a, "the matrix");
+    Viewed matrix(a, "the matrix", options);
     return logdet(job, matrix);
 }
 
 Report cholesky(const ConstMatrixView& a, const MatrixView& l, const Options& options) {
     Options definite = for_cholesky(options);
     require_square(a);
-    Viewed matrix(a, "the matrix");
+    Viewed matrix(a, "the matrix", options);
     const Index n = order_of(options, a.rows);
     require_shape("L", l, n, n);
-    Viewed lower(l, "L");
+    Viewed lower(l, "L", options);
     // The factor can turn into L where it lies, but cannot move within one array.
     const bool coincide = a.data == l.data && a.leading_dimension == l.leading_dimension &&
                           a.type == l.type && l.layout == Layout::column_major;
@@ -158,7 +157,7 @@ Report cholesky(const ConstMatrixView& a, const MatrixView& l, const Options& op
 Factorization factor(const ConstMatrixView& a, const Options& options) {
     Job job(options);
     require_square(a);
-    Viewed matrix(a, "the matrix");
+    Viewed matrix(a, "the matrix", options);
     return Factorization(std::make_shared<KeptFactors>(factor(job, matrix)));
 }
 
@@ -178,21 +177,21 @@ Report Factorization::solve(const ConstMatrixView& b, const MatrixView& x, const
     Job job(options);
     require_shape("B", b, report().n, b.columns);
     require_shape("X", x, b.rows, b.columns);
-    Viewed right(b, "B");
-    Viewed solution(x, "X");
+    Viewed right(b, "B", options);
+    Viewed solution(x, "X", options);
     return tileinv::solve(job, *kept_, right, {.matrix = &solution, .after_verdict = true});
 }
 
 Report Factorization::invert(const MatrixView& inverse, const Options& options) const {
     Job job(options);
-    Viewed x(as_vector_if(options.diagonal, inverse), "the inverse");
+    Viewed x(as_vector_if(options.diagonal, inverse), "the inverse", options);
     return tileinv::invert(job, *kept_, {&x});
 }
 
 Report Factorization::cholesky(const MatrixView& l, const Options& options) const {
     Job job(options);
     require_shape("L", l, report().n, report().n);
-    Viewed lower(l, "L");
+    Viewed lower(l, "L", options);
     return tileinv::cholesky(job, *kept_, {&lower});
 }
 
@@ -204,13 +203,13 @@ void Factorization::save(const std::string& file, const Options& options) const 
 Report multiply(const ConstMatrixView& a, const ConstMatrixView& b, const MatrixView& c,
                 const Options& options) {
     Job job(options);
-    Viewed left(a, "A");
+    Viewed left(a, "A", options);
     const Size size =
         options.subset ? Size{order_of(options, a.rows), order_of(options, a.columns)} : size_in(left);
     require_shape("B", b, size[1], b.columns);
     require_shape("C", c, size[0], b.columns);
-    Viewed right(b, "B");
-    Viewed product(c, "C");
+    Viewed right(b, "B", options);
+    Viewed product(c, "C", options);
     if (overlap(product.block(), left.block()) || overlap(product.block(), right.block())) {
         fail<InputError>("C overlaps A or B: give the product an array of its own");
     }
@@ -218,8 +217,11 @@ Report multiply(const ConstMatrixView& a, const ConstMatrixView& b, const Matrix
 }
 
 void generate(const MatrixView& matrix, Kind kind, std::uint64_t seed, const Options& options) {
-    const Viewed target(matrix, "the matrix");
-    GeneratedMatrix(target, kind, seed).read(0, 0, target.block(), Job(options).threads);
+    const Viewed target(matrix, "the matrix", options);
+    const GeneratedMatrix values(target, kind, seed);
+    const int threads = Job(options).threads;
+    through_host(target.block(), Access::write, threads,
+                 [&](Block strip, Index first) { values.read(0, first, strip, threads); });
 }
 
 void generate(const MatrixView& matrix, Structure kind, std::uint64_t seed, const Options& options) {

@@ -1,5 +1,6 @@
 #include "api/viewed.hpp"
 
+#include "runtime/on_card.hpp"
 #include "tiles/text.hpp"
 
 #include <linux/futex.h>
@@ -19,29 +20,37 @@ bool host_can_read(const void* address) {
     return syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, word, 0) >= 0 || errno != EFAULT;
 }
 
-Block stored_block(const ConstMatrixView& view) {
+Block stored_block(const ConstMatrixView& view, const Options& options) {
     require_size(view.rows);
     require_size(view.columns);
     const bool by_rows = view.layout == Layout::row_major;
     // NOLINTNEXTLINE(*-const-cast): only a MatrixView's block is written
-    const Block block{static_cast<std::byte*>(const_cast<void*>(view.data)),
-                      by_rows ? view.columns : view.rows, by_rows ? view.rows : view.columns,
-                      view.leading_dimension, view.type};
+    Block block{static_cast<std::byte*>(const_cast<void*>(view.data)), by_rows ? view.columns : view.rows,
+                by_rows ? view.rows : view.columns, view.leading_dimension, view.type};
     if (block.stride < block.rows || !std::in_range<int>(block.stride)) {
         fail<InputError>("the leading dimension must be at least {} and under 2^31, not {}", block.rows,
                          block.stride);
     }
-    if (!host_can_read(view.data)) {
-        fail<InputError>(
-            "the matrix is not in host memory: its pointer is null, invalid or a GPU's. Copy it to the host");
+    if (host_can_read(view.data)) {
+        return block;
     }
+    block.card = view.data != nullptr ? card_holding(view.data) : nullptr;
+    if (block.card == nullptr || !block.card->holds(block.data + block.extent_bytes() - 1)) {
+        fail<InputError>("the matrix is in neither host memory nor a GPU's that tileinv can use: its pointer "
+                         "is null or invalid");
+    }
+    if (reinterpret_cast<std::uintptr_t>(view.data) % size_of(view.type) != 0) {
+        fail<InputError>("a {} matrix on a GPU must start at a multiple of {} bytes", name(view.type),
+                         size_of(view.type));
+    }
+    block.card->wait_for(options.stream);
     return block;
 }
 
 } // namespace
 
-Viewed::Viewed(const ConstMatrixView& view, const char* name)
-    : MemoryMatrix(stored_block(view), view.layout) {
+Viewed::Viewed(const ConstMatrixView& view, const char* name, const Options& options)
+    : MemoryMatrix(stored_block(view, options), view.layout) {
     label = name;
 }
 

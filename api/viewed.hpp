@@ -4,9 +4,10 @@
 
 namespace tileinv {
 
-/// A caller's view, with a name for messages. Refuses one that makes no sense, or is not in host memory.
+/// A caller's view, with a name for messages. Refuses one that makes no sense. For one on a GPU, it waits
+/// for the caller's stream.
 struct Viewed : MemoryMatrix {
-    Viewed(const ConstMatrixView& view, const char* name);
+    Viewed(const ConstMatrixView& view, const char* name, const Options& options);
 };
 
 void require_square(const ConstMatrixView& view);

@@ -1,7 +1,5 @@
 #include "checks/diagonal_check.hpp"
 
-#include "tiles/parallel.hpp"
-
 #include <numeric>
 
 namespace tileinv {
@@ -17,11 +15,7 @@ void DiagonalCheck::add(Block columns, Index first, int threads) {
                                return RowSums::Column{1, a_.products[first + j]};
                            }}},
                          lower, lower.type, threads, first);
-    parallel_spans(threads, lower.columns, lower.column_bytes(), [&](Span some) {
-        for (Index j = some.begin; j < some.end; ++j) {
-            scaled_[first + j] = squares_in(lower, j);
-        }
-    });
+    std::ranges::copy(squares_in_columns(lower, threads), scaled_.begin() + first);
 }
 
 Measurement DiagonalCheck::finish(Ranks& ranks, Scalar type) {

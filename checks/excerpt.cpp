@@ -1,8 +1,8 @@
 #include "checks/excerpt.hpp"
 
+#include "tiles/buffer.hpp"
+#include "tiles/card.hpp"
 #include "tiles/parallel.hpp"
-
-#include <mutex>
 
 namespace tileinv {
 
@@ -12,24 +12,33 @@ void Excerpt::start() {
 }
 
 void Excerpt::add(const ResultColumns& columns, int threads) {
-    std::mutex merging;
-    parallel_spans(threads, columns.block.columns, columns.block.column_bytes(), [&](Span some) {
-        double own = 0;
-        double whole = 0;
-        for (Index j = some.begin; j < some.end; ++j) {
-            whole = std::max(whole, largest_in(columns.block, j));
-            for (const Index row : rows_) {
-                own = std::max(own, magnitude(entry(columns.block, row, j)));
-            }
-            if (const Index place = columns.place(j); !diagonal_.empty()) {
-                diagonal_[place] = entry(columns.block, place, j);
-                own = std::max(own, magnitude(diagonal_[place]));
-            }
-        }
-        const std::lock_guard lock(merging);
-        largest_ = std::max(largest_, own);
-        largest_of_whole_ = std::max(largest_of_whole_, whole);
-    });
+    const Block block = columns.block;
+    for (const double largest : largest_in_columns(block, threads)) {
+        largest_of_whole_ = std::max(largest_of_whole_, largest);
+    }
+    std::vector<double> largest(block.columns);
+    parallel_spans(threads, rows_.empty() ? 0 : block.columns, std::ssize(rows_) * cache_line,
+                   [&](Span some) {
+                       for (Index j = some.begin; j < some.end; ++j) {
+                           for (const Index row : rows_) {
+                               largest[j] = std::max(largest[j], magnitude(entry(block, row, j)));
+                           }
+                       }
+                   });
+    largest_ = std::max(largest_, std::ranges::max(largest));
+    if (diagonal_.empty()) {
+        return;
+    }
+    std::vector<Card::Position> places(block.columns);
+    for (Index j = 0; j < block.columns; ++j) {
+        places[j] = {columns.place(j), j};
+    }
+    const Buffer picked(1, block.columns, block.type);
+    pick(block, places, picked.block());
+    for (const auto [place, j] : places) {
+        diagonal_[place] = entry(picked.block(), 0, j);
+        largest_ = std::max(largest_, magnitude(diagonal_[place]));
+    }
 }
 
 void Excerpt::add_entry(Index index, double value) {

@@ -1,7 +1,5 @@
 #include "checks/figures.hpp"
 
-#include "tiles/parallel.hpp"
-
 namespace tileinv {
 
 // The scaled inverse is C⁻¹ X R⁻¹.
@@ -31,16 +29,9 @@ Measurement InverseCheck::finish(Ranks& ranks) {
 }
 
 void Narrowing::add(Block columns, int threads) {
-    if (!narrows_) {
-        return;
+    if (narrows_) {
+        add(largest_in_columns(columns, threads));
     }
-    std::vector<double> largest(columns.columns);
-    parallel_spans(threads, columns.columns, columns.column_bytes(), [&](Span some) {
-        for (Index j = some.begin; j < some.end; ++j) {
-            largest[j] = largest_in(columns, j);
-        }
-    });
-    add(largest);
 }
 
 void Narrowing::add(std::span<const double> largest) {

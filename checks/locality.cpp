@@ -1,6 +1,8 @@
 #include "checks/locality.hpp"
 
 #include "checks/scaling.hpp"
+#include "tiles/buffer.hpp"
+#include "tiles/card.hpp"
 #include "tiles/parallel.hpp"
 
 #include <atomic>
@@ -57,13 +59,24 @@ std::vector<Index> Locality::sample(Span columns, Index rows) {
 }
 
 void Locality::add(Block columns, Index first, int threads) {
-    const std::vector<Index> chosen = sample({first, first + columns.columns}, columns.rows);
+    std::vector<Index> chosen = sample({first, first + columns.columns}, columns.rows);
+    std::ranges::for_each(chosen, [&](Index& j) { j -= first; });
+    Buffer picked;
+    if (Card* card = columns.card) {
+        std::vector<Card::Position> starts;
+        for (Index& j : chosen) {
+            starts.push_back({0, std::exchange(j, std::ssize(starts))});
+        }
+        picked = Buffer(columns.rows, std::ssize(chosen), columns.type);
+        card->pick(columns, starts, picked.block());
+        columns = picked.block();
+    }
     std::atomic<Index> local = 0;
     parallel_spans(threads, std::ssize(chosen), 4 * columns.column_bytes(), [&](Span some) {
         for (const Index j : std::span(chosen).subspan(some.begin, some.size())) {
             local += dispatch(columns.type, [&]<class T>(T) {
-                return is_local<T>({columns.column<T>(j - first), static_cast<std::size_t>(columns.rows)},
-                                   largest_in(columns, j - first))
+                return is_local<T>({columns.column<T>(j), static_cast<std::size_t>(columns.rows)},
+                                   largest_in(columns, j))
                            ? 1
                            : 0;
             });

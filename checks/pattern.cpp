@@ -1,8 +1,6 @@
 #include "checks/pattern.hpp"
 
-#include "tiles/parallel.hpp"
-
-#include <atomic>
+#include "tiles/buffer.hpp"
 
 namespace tileinv {
 
@@ -12,44 +10,64 @@ namespace {
 double rounding_of(Scalar type) { return 1e3 * unit_roundoff(type); }
 
 bool has_entries(Block columns, Index first, Triangle triangle, int threads) {
-    const auto has = [&](Index j) {
-        const Span own{first + j, first + j + 1};
-        return largest_in(triangle == Triangle::upper ? columns.above(own) : columns.below(own), j) != 0;
+    const auto any_in = [&](Span some) {
+        const Index beside_diagonal = first + some.begin + (triangle == Triangle::upper ? -1 : 1);
+        return std::ranges::any_of(
+            largest_in_columns(columns.columns_in(some), threads, triangle, beside_diagonal),
+            [](double largest) { return largest != 0; });
     };
-    std::atomic<bool> found = has(columns.columns / 2);
-    parallel_spans(threads, found ? 0 : columns.columns, columns.column_bytes(), [&](Span some) {
-        for (Index j = some.begin; j < some.end && !found; ++j) {
-            if (has(j)) {
-                found = true;
+    return any_in({columns.columns / 2, columns.columns / 2 + 1}) || any_in({0, columns.columns});
+}
+
+/// A square block's three middle diagonals, each as a row in host memory.
+struct Band {
+    explicit Band(Block square)
+        : main(square.diagonal()), above(square.columns_in({1, square.columns}).diagonal()),
+          below(square.below({0, 1}).diagonal()) {
+        if (square.card == nullptr) {
+            return;
+        }
+        copies_ = Buffer(square.columns, 3, square.type);
+        for (Index index = 0; Block * row : {&main, &above, &below}) {
+            const Block copied = Block::packed(copies_.block().at(0, index++), 1, row->columns, row->type);
+            copy(std::exchange(*row, copied), copied);
+        }
+    }
+
+    bool mirrors(double tolerance) const {
+        for (Index j = 0; j < above.columns; ++j) {
+            const Complex upper = entry(above, 0, j);
+            const double difference = magnitude(upper - std::conj(entry(below, 0, j)));
+            if (difference > tolerance * magnitude(upper) &&
+                difference > rounding_of(main.type) * std::sqrt(magnitude(entry(main, 0, j))) *
+                                 std::sqrt(magnitude(entry(main, 0, j + 1)))) {
+                return false;
             }
         }
-    });
-    return found;
-}
+        return true;
+    }
+
+    Block main;
+    Block above;
+    Block below;
+
+private:
+    Buffer copies_;
+};
 
 } // namespace
 
-bool mirrors_beside_diagonal(Block square, double tolerance) {
-    for (Index j = 1; j < square.columns; ++j) {
-        const Complex above = entry(square, j - 1, j);
-        const double difference = magnitude(above - std::conj(entry(square, j, j - 1)));
-        if (difference > tolerance * magnitude(above) &&
-            difference > rounding_of(square.type) * std::sqrt(magnitude(entry(square, j - 1, j - 1))) *
-                             std::sqrt(magnitude(entry(square, j, j)))) {
-            return false;
-        }
-    }
-    return true;
-}
+bool mirrors_beside_diagonal(Block square, double tolerance) { return Band(square).mirrors(tolerance); }
 
 bool may_be_definite(Block square) {
+    const Band band(square);
     for (Index j = 0; j < square.columns; ++j) {
-        const Complex value = entry(square, j, j);
+        const Complex value = entry(band.main, 0, j);
         if (!(std::abs(value.imag()) < rounding_of(square.type) * value.real())) {
             return false;
         }
     }
-    return mirrors_beside_diagonal(square, 0);
+    return band.mirrors(0);
 }
 
 void Pattern::add(Block columns, Index first, int threads) {

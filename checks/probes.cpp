@@ -1,5 +1,7 @@
 #include "checks/probes.hpp"
 
+#include "tiles/card.hpp"
+
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -86,6 +88,14 @@ void copy(std::span<const ProbeRow> rows, Block into) {
 }
 
 void add_adjoint_products(Block columns, const double* weights, const ProbeRow* probes, ProbeRow* sums) {
+    if (columns.card != nullptr) {
+        for (const ProbeRow& found : columns.card->sum_columns(columns, std::span(weights, columns.columns),
+                                                               std::span(probes, columns.rows))) {
+            std::ranges::transform(*sums, found, sums->begin(), std::plus());
+            ++sums;
+        }
+        return;
+    }
     dispatch(columns.type, [&]<class T>(T) {
         constexpr int most = is_complex_v<T> ? 2 : 4;
         for (Index j = 0; j < columns.columns;) {

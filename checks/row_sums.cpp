@@ -1,5 +1,6 @@
 #include "checks/row_sums.hpp"
 
+#include "tiles/card.hpp"
 #include "tiles/parallel.hpp"
 
 #include <cmath>
@@ -56,10 +57,7 @@ TILEINV_VECTORIZED void accumulate(Block block, const RowSums::Column* columns, 
                     for (int p = 0; p < 8; ++p) {
                         sums[p] += imaginary * (p % 2 == 0 ? -probes[p + 1] : probes[p - 1]);
                     }
-                    // 0.96 of the larger part and 0.398 of the other: within 4% of the modulus, with no
-                    // branch.
-                    const double other = std::abs(imaginary);
-                    magnitude = 0.679 * magnitude + 0.679 * other + 0.281 * std::abs(magnitude - other);
+                    magnitude = rough_modulus(magnitude, std::abs(imaginary));
                 }
                 sums[8] += magnitude;
                 magnitude *= own[j].largest_weight;
@@ -89,6 +87,11 @@ Index column_sharers(Block columns, int threads) {
 
 void RowSums::add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums, Block columns,
                           Scalar seen_as, int threads, Index first_row) {
+    if (columns.card != nullptr) {
+        std::ranges::for_each(
+            sums, [&](const auto& each) { each.first.add_on_card(columns, each.second, first_row); });
+        return;
+    }
     if (column_sharers(columns, threads) > 1) {
         for (const auto& each : sums) {
             each.first.share(columns, threads, [&](RowSums& own, Span some, int own_threads) {
@@ -116,6 +119,22 @@ void RowSums::add_to_each(const std::vector<std::pair<RowSums&, Columns>>& sums,
             }
         }
     });
+}
+
+void RowSums::add_on_card(Block columns, const Columns& column, Index first_row) {
+    std::vector<Card::ColumnWeights> weights(columns.columns);
+    for (Index j = 0; j < columns.columns; ++j) {
+        const Column own = column(j);
+        weights[j] = {own.weight, own.probes, own.largest_weight};
+    }
+    const std::vector<double> found = columns.card->sum_rows(columns, weights);
+    for (Index plane = 0; plane < 10; ++plane) {
+        for (Index row = 0; row < columns.rows; ++row) {
+            double& all = planes_[plane * stride_ + first_row + row];
+            const double value = found[plane * columns.rows + row];
+            all = plane < 9 ? all + value : std::max(all, value);
+        }
+    }
 }
 
 void RowSums::add_part(Block part, Index first_row, Scalar seen_as, const Column* columns) {

@@ -26,7 +26,7 @@ public:
 
     explicit RowSums(Index rows) : rows_(rows), stride_(round_up(rows, 8) + 8), planes_(10 * stride_) {}
 
-    /// The values count as they would be after rounding to `seen_as`.
+    /// In host memory, the values count as they would be after rounding to `seen_as`.
     void add(Block columns, Scalar seen_as, const Columns& column, int threads) {
         add_to_each({{*this, column}}, columns, seen_as, threads);
     }
@@ -47,6 +47,8 @@ public:
     double largest_magnitude(Index row) const { return planes_[9 * stride_ + row]; }
 
 private:
+    void add_on_card(Block columns, const Columns& column, Index first_row);
+
     Index rows_;
     Index stride_;
     std::vector<double> planes_;

@@ -20,18 +20,37 @@ constexpr double even_row_spread = 16;
 
 Scan::Scan(const Matrix& matrix, Kind kind, ScaleHint hint, Sides sides)
     : column_scales(matrix.columns), matrix_(matrix), kind_(kind), hint_(std::move(hint)), sides_(sides),
-      sums_(matrix.rows), zero_column_(matrix.columns) {
+      diagonal_(kind == Kind::general ? 0 : matrix.columns), sums_(matrix.rows),
+      zero_column_(matrix.columns) {
     if (sides == Sides::both || (sides == Sides::both_unless_symmetric && kind == Kind::general)) {
         left_probes_ = probe_rows(matrix.rows);
         left_sums_.resize(matrix.columns);
     }
 }
 
-double Scan::scale_of(Block columns, Index first, Index j, double largest) const {
+double Scan::scale_of(Index column, double largest) const {
     if (!hint_.columns.empty()) {
-        return hint_.columns[first + j];
+        return hint_.columns[column];
     }
-    return kind_ == Kind::general ? scale_for(largest) : definite_scale(entry(columns, first + j, j));
+    return kind_ == Kind::general ? scale_for(largest) : definite_scale(diagonal_[column]);
+}
+
+std::vector<double> Scan::add_on_card(Block columns, Index first) {
+    std::vector<double> largest = largest_in_columns(columns, 1);
+    std::vector<double> scales(columns.columns);
+    for (Index j = 0; j < columns.columns; ++j) {
+        scales[j] = scale_of(first + j, largest[j]);
+    }
+    sums_.add(
+        columns, columns.type,
+        [&](Index j) {
+            return RowSums::Column{scales[j], probe_row(first + j)};
+        },
+        1);
+    if (!left_sums_.empty()) {
+        add_adjoint_products(columns, scales.data(), left_probes_.data(), &left_sums_[first]);
+    }
+    return largest;
 }
 
 // Each thread has its own rows. They agree on a few columns' scales, and add those columns while they are
@@ -70,8 +89,7 @@ void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> l
                 const Span few{j, std::min(j + columns_at_once, some.end)};
                 std::array<RowSums::Column, columns_at_once> weights{};
                 for (Index k = few.begin; k < few.end; ++k) {
-                    weights.at(k - j) = {scale_of(columns, first, k, largest(k)), probe_row(first + k), 1, 0,
-                                         step};
+                    weights.at(k - j) = {scale_of(first + k, largest(k)), probe_row(first + k), 1, 0, step};
                 }
                 sums.add_part(own.columns_in(few), rows.begin, columns.type, weights.data());
                 if (!left.empty()) {
@@ -98,16 +116,24 @@ bool Scan::add(Block columns, Index first, int threads) {
         !may_be_definite(columns.rows_in({first, first + columns.columns}))) {
         return false;
     }
+    if (kind_ != Kind::general) {
+        copy(columns.below({0, first}).diagonal(),
+             Block::packed(&diagonal_[first], 1, columns.columns, Scalar::complex128));
+    }
     std::vector<double> largest(columns.columns);
-    sums_.share(columns, threads, [&](RowSums& sums, Span some, int own_threads) {
-        add_to(sums, columns.columns_in(some), first + some.begin, std::span(largest).subspan(some.begin),
-               own_threads);
-    });
+    if (columns.card != nullptr) {
+        largest = add_on_card(columns, first);
+    } else {
+        sums_.share(columns, threads, [&](RowSums& sums, Span some, int own_threads) {
+            add_to(sums, columns.columns_in(some), first + some.begin, std::span(largest).subspan(some.begin),
+                   own_threads);
+        });
+    }
     for (Index j = 0; j < columns.columns; ++j) {
         const double magnitude = largest[j];
         require_usable(matrix_, columns.columns_in({j, j + 1}), first + j, magnitude);
         zero_column_ = magnitude == 0 ? std::min(zero_column_, first + j) : zero_column_;
-        column_scales[first + j] = scale_of(columns, first, j, magnitude);
+        column_scales[first + j] = scale_of(first + j, magnitude);
     }
     locality_.add(columns, first, threads);
     pattern_.add(columns, first, threads);
@@ -138,10 +164,11 @@ bool Scan::needs_second_pass() const {
 }
 
 void Scan::add_again(Block columns, Index first, int threads) {
-    parallel_spans(threads, columns.columns, columns.column_bytes(), [&](Span some) {
-        add_adjoint_products(columns.columns_in(some), &column_scales[first + some.begin],
-                             left_probes_.data(), &left_sums_[first + some.begin]);
-    });
+    parallel_spans(columns.card != nullptr ? 1 : threads, columns.columns, columns.column_bytes(),
+                   [&](Span some) {
+                       add_adjoint_products(columns.columns_in(some), &column_scales[first + some.begin],
+                                            left_probes_.data(), &left_sums_[first + some.begin]);
+                   });
 }
 
 Fingerprint Scan::fingerprint(Ranks& ranks) {

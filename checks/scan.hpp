@@ -61,13 +61,16 @@ public:
 
 private:
     void add_to(RowSums& sums, Block columns, Index first, std::span<double> largest_found, int threads);
-    double scale_of(Block columns, Index first, Index j, double largest) const;
+    /// Returns the columns' largest magnitudes.
+    std::vector<double> add_on_card(Block columns, Index first);
+    double scale_of(Index column, double largest) const;
 
     const Matrix& matrix_;
     Kind kind_;
     ScaleHint hint_;
     Sides sides_;
     bool complex_ = false;
+    std::vector<Complex> diagonal_; ///< unless the kind is general
     RowSums sums_;
     std::vector<ProbeRow> left_probes_; ///< V, or R V in a second pass
     std::vector<ProbeRow> left_sums_;   ///< (A C)ᴴ times those

@@ -1,5 +1,7 @@
 #include "codelets/blocked.hpp"
 
+#include <bit>
+
 namespace tileinv::blocked {
 
 namespace {
@@ -124,12 +126,15 @@ void lauum(Blas& blas, Block l) {
 }
 
 void getrf(Blas& blas, Block a, std::span<Index> pivots, Index offset) {
-    if (a.columns <= blas.widest_triangle()) {
+    // Before CUDA 13.4 update 1, cuSOLVER can be wrong once a column's offset passes 2³¹ entries.
+    const auto addressable = static_cast<Index>(std::bit_floor<std::uint64_t>(INT32_MAX / a.stride | 1));
+    const Index widest = std::min(blas.widest_triangle(), addressable);
+    if (a.columns <= widest) {
         blas.getrf(a, pivots);
         std::ranges::for_each(pivots, [&](Index& pivot) { pivot += offset; });
         return;
     }
-    const auto [first, second] = Halves(a.columns, blas.widest_triangle());
+    const auto [first, second] = Halves(a.columns, widest);
     const Block left = a.columns_in(first);
     const Block right = a.columns_in(second);
     getrf(blas, left, pivots.first(first.end), offset);

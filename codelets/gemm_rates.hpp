@@ -19,6 +19,8 @@ struct GemmRates {
 
 /// A thread that copies to or from a GPU has two pinned buffers of this size.
 constexpr Index staging_buffer_bytes = Index{5} << 18;
+/// These nearly fill PCIe 5.
+constexpr int most_staging_threads = 8;
 
 /// How a GPU's flops were done.
 struct GpuFlops {

@@ -1,7 +1,9 @@
 #include "api/viewed.hpp"
 #include "io/location.hpp"
 #include "python/binding.hpp"
+#include "runtime/on_card.hpp"
 #include "tiles/parallel.hpp"
+#include "tiles/text.hpp"
 
 #include <nanobind/ndarray.h>
 
@@ -9,17 +11,22 @@ namespace tileinv::python {
 
 namespace {
 
-using Array = nb::ndarray<nb::ro, nb::device::cpu>;
+using Array = nb::ndarray<nb::ro>;
+
+/// It keeps the array of a DLPack capsule alive.
+struct GpuArray {
+    Array array;
+};
 
 nb::dlpack::dtype dtype_of(Scalar type) {
     return dispatch(type, []<class T>(T) { return nb::dtype<T>(); });
 }
 
-/// Of the array's last two axes, one of which must have unit stride.
+/// Of the array's last two axes, one of which must have unit stride. A vector is a column.
 ConstMatrixView view_of(const Array& array, Scalar type) {
-    const std::size_t down = array.ndim() - 2;
+    const std::size_t down = std::max<std::size_t>(array.ndim(), 2) - 2;
     const auto rows = static_cast<Index>(array.shape(down));
-    const auto columns = static_cast<Index>(array.shape(down + 1));
+    const auto columns = static_cast<Index>(array.ndim() == 1 ? 1 : array.shape(down + 1));
     // NumPy gives an axis of one entry any stride.
     const bool by_rows = columns == 1 ? rows > 1 && array.stride(down) != 1 : array.stride(down + 1) == 1;
     const Index leading_dimension = by_rows        ? (rows == 1 ? columns : array.stride(down))
@@ -33,8 +40,9 @@ ConstMatrixView view_of(const Array& array, Scalar type) {
 }
 
 BoundMatrix of_array(const Array& array, Scalar type, const char* label) {
-    const Viewed first(view_of(array, type), label);
-    if (array.ndim() == 2) {
+    static const Options in_exported_order{.stream = reinterpret_cast<void*>(1)}; // cudaStreamLegacy
+    const Viewed first(view_of(array, type), label, in_exported_order);
+    if (array.ndim() <= 2) {
         auto matrix = std::make_shared<MemoryMatrix>(first.block(), first.layout);
         matrix->label = first.label;
         return {matrix};
@@ -42,6 +50,28 @@ BoundMatrix of_array(const Array& array, Scalar type, const char* label) {
     const auto count = static_cast<Index>(array.shape(0));
     return {std::make_shared<BatchMatrix>(first.block(), first.layout, count, array.stride(0), label), 3,
             count};
+}
+
+std::optional<Scalar> scalar_of(const GpuArray& exported) {
+    for (const Scalar type : {Scalar::float32, Scalar::float64, Scalar::complex64, Scalar::complex128}) {
+        if (exported.array.dtype() == dtype_of(type)) {
+            return type;
+        }
+    }
+    return std::nullopt;
+}
+
+BoundMatrix of_gpu_array(const GpuArray& exported, Scalar type, const char* label) {
+    const nb::gil_scoped_release release; // while the caller's stream ends its work
+    Card* card = card_holding(exported.array.data());
+    if (card == nullptr) {
+        fail<InputError>("{} is on a GPU that tileinv cannot use: {}", label,
+                         describe_cuda_driver().versions);
+    }
+    if (exported.array.device_type() == nb::device::cuda_managed::value) {
+        card->wait_for({}); // it counts as host memory
+    }
+    return of_array(exported.array, type, label);
 }
 
 /// A row-major matrix whose pieces a Python callable moves: `move(first_row, first_column, array, writes)`.
@@ -112,7 +142,16 @@ BoundMatrix of_output(const nb::bytes& name, Size size, int axes, Index members,
 } // namespace
 
 void bind_matrices(nb::module_& module) {
+    nb::class_<GpuArray>(module, "GpuArray")
+        .def(nb::init<Array>())
+        .def_prop_ro("type", [](const GpuArray& own) { return scalar_of(own); })
+        .def_prop_ro("address",
+                     [](const GpuArray& own) { return reinterpret_cast<std::uintptr_t>(own.array.data()); })
+        .def_prop_ro("strides", [](const GpuArray& own) {
+            return std::vector(own.array.stride_ptr(), own.array.stride_ptr() + own.array.ndim());
+        });
     nb::class_<BoundMatrix>(module, "Matrix")
+        .def_static("of_gpu_array", of_gpu_array, nb::keep_alive<0, 1>())
         .def_static("of_array", of_array, nb::keep_alive<0, 1>())
         .def_static("of_slices", of_slices)
         .def_static("of_input", of_input)

@@ -106,13 +106,13 @@ void bind_files(nb::module_& module) {
                        return run_on_files(operation, paths, options);
                    });
                });
-    module.def(
-        "generate", [](const BoundMatrix& target, Kind kind, std::uint64_t seed, const BoundOptions& bound) {
-            as_job(bound, [&](Job& job) {
-                GeneratedMatrix(*target.matrix, kind, seed)
-                    .read(0, 0, Operand{target.matrix.get()}.array_in(target.matrix->type), job.threads);
-            });
-        });
+    module.def("generate",
+               [](const BoundMatrix& target, Kind kind, std::uint64_t seed, const BoundOptions& bound) {
+                   as_job(bound, [&](Job& job) {
+                       GeneratedMatrix(*target.matrix, kind, seed)
+                           .read(0, 0, target.matrix->array_in(target.matrix->type), job.threads);
+                   });
+               });
     module.def("generate_file",
                [](const nb::bytes& name, Index n, Kind kind, std::uint64_t seed, const BoundOptions& bound) {
                    released(bound, [&, path = name_of(name)](const Options& options) {

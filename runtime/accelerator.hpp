@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codelets/gemm_rates.hpp"
+#include "tiles/card.hpp"
 
 #include <memory>
 
@@ -17,18 +18,17 @@ struct Gpu {
 using Worker = int;
 
 /// A device with memory of its own. No call changes the calling thread's CUDA state.
-class Accelerator {
+class Accelerator : public Card {
 public:
-    Accelerator() = default;
-    Accelerator(const Accelerator&) = delete;
-    Accelerator& operator=(const Accelerator&) = delete;
-    virtual ~Accelerator() = default;
-
+    /// Its number and model, for messages.
+    virtual std::string name() const = 0;
     /// Equal for all processes that see this card.
     virtual std::uint64_t identity() const = 0;
+    virtual Index total_memory() const = 0;
+    /// Throws a ResourceError unless it runs our kernels, and its libraries are there.
+    virtual void require_working() = 0;
     /// Its free memory and measured rates, using no more than `budget` to measure.
     virtual Gpu survey(Scalar type, Index budget) = 0;
-    virtual std::shared_ptr<std::byte> allocate(Index bytes) = 0;
     /// Speeds up copies of this host memory while the result lives.
     virtual std::shared_ptr<void> pin(std::byte* memory, Index bytes) = 0;
 
@@ -39,6 +39,9 @@ public:
 
     /// Loads its libraries' kernels, which the first tasks would otherwise wait for.
     virtual void warm_up(Scalar /*type*/, int /*streams*/) {}
+
+    /// Runs `work` to its end, between jobs' tasks and in memory of its own.
+    virtual void compute_aside(const StreamSetup& setup, const std::function<void(Blas&)>& work) = 0;
 
     // These run on its workers.
 
@@ -61,5 +64,11 @@ constexpr int most_streams = 2;
 
 /// The visible CUDA devices. This starts the CUDA driver, but no context.
 Accelerators find_cuda_devices();
+
+struct CudaDriver {
+    std::string versions; ///< its own and the toolkit's, in words
+    std::string trouble;  ///< why a driver that is installed shows no devices
+};
+CudaDriver describe_cuda_driver();
 
 } // namespace tileinv

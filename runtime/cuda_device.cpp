@@ -1,11 +1,13 @@
 #include "codelets/cuda/batched.hpp"
 #include "codelets/cuda/cuda_blas.hpp"
-#include "codelets/cuda/staged_copy.hpp"
+#include "codelets/cuda/kernels.hpp"
 #include "codelets/lu.hpp"
+#include "runtime/cuda_card.hpp"
 #include "runtime/cuda_rates.hpp"
 #include "tiles/checksum.hpp"
+#include "tiles/text.hpp"
 
-#include <future>
+#include <atomic>
 #include <map>
 
 namespace tileinv {
@@ -14,73 +16,56 @@ namespace {
 
 using cuda::check;
 
-/// Runs `work` on a thread of its own, since the current device and context belong to the host program.
-template <class Work>
-auto on_device(int device, const Work& work) {
-    return std::async(std::launch::async,
-                      [&] {
-                          check(cudaSetDevice(device), "start");
-                          return work();
-                      })
-        .get();
-}
-
-/// A deleter for which a broken context is no further error.
-template <auto release>
-auto releasing_on(int device) {
-    return [device](void* memory) {
-        std::thread([&] {
-            return cudaSetDevice(device) == cudaSuccess && release(memory) == cudaSuccess;
-        }).join();
-    };
-}
-
-class CudaDevice final : public Accelerator {
+class CudaDevice final : public CudaCard {
 public:
-    explicit CudaDevice(int device) : device_(device) {}
+    using CudaCard::CudaCard;
 
+    std::string name() const override { return fmt::format("GPU {} ({})", device(), properties().name); }
     std::uint64_t identity() const override {
-        cudaDeviceProp properties{};
-        check(cudaGetDeviceProperties(&properties, device_), "describe itself");
-        return checksum(std::as_bytes(std::span(properties.uuid.bytes)), 0);
+        return checksum(std::as_bytes(std::span(properties().uuid.bytes)), 0);
+    }
+    Index total_memory() const override { return static_cast<Index>(properties().totalGlobalMem); }
+
+    void require_working() override {
+        if (works_) {
+            return;
+        }
+        on_stream([&](cudaStream_t stream) {
+            const cuda::DeviceMemory entry = cuda::allocate(sizeof(double));
+            cuda::fill_part(stream, Part::all, Block::packed(entry.get(), 1, 1, Scalar::float64), 1);
+            check(cudaStreamSynchronize(stream), "run a kernel");
+        });
+        cuda::libraries();
+        works_ = true;
     }
 
     Gpu survey(Scalar type, Index budget) override {
-        return on_device(device_, [&] {
-            std::size_t free = 0;
-            std::size_t total = 0;
-            check(cudaMemGetInfo(&free, &total), "report its memory");
-            const Index memory = std::min(budget, static_cast<Index>(free - free / 100));
-            constexpr Index enough_to_measure = Index{96} << 20;
-            if (!measured_.contains(type) && memory >= enough_to_measure) {
-                measured_[type] = cuda::rates_of_current_device(type, memory);
-            }
-            Gpu gpu = measured_.contains(type) ? measured_[type] : Gpu{};
-            gpu.memory = memory;
-            return gpu;
-        });
-    }
-
-    std::shared_ptr<std::byte> allocate(Index bytes) override {
-        return {on_device(device_, [&] { return cuda::allocate(bytes).release(); }),
-                releasing_on<cudaFree>(device_)};
+        require_working();
+        const Index memory = std::min(budget, free_memory());
+        constexpr Index enough_to_measure = Index{96} << 20;
+        if (!measured_.contains(type) && memory >= enough_to_measure) {
+            measured_[type] = on_device([&] { return cuda::rates_of_current_device(type, memory); });
+        }
+        Gpu gpu = measured_.contains(type) ? measured_[type] : Gpu{};
+        gpu.memory = memory;
+        return gpu;
     }
 
     // Memory that the caller has pinned already, or that cannot be, is copied as it is.
     std::shared_ptr<void> pin(std::byte* memory, Index bytes) override {
-        if (on_device(device_, [&] { return cudaHostRegister(memory, bytes, cudaHostRegisterPortable); }) !=
+        if (on_device([&] { return cudaHostRegister(memory, bytes, cudaHostRegisterPortable); }) !=
             cudaSuccess) {
             return nullptr;
         }
-        return {memory, releasing_on<cudaHostUnregister>(device_)};
+        return {memory, releasing<cudaHostUnregister>()};
     }
 
     void invert_members(Block members) override {
-        on_device(device_, [&] { cuda::invert_members(members); });
+        on_device([&] { cuda::invert_members(members); });
     }
 
     void warm_up(Scalar type, int streams) override {
-        on_device(device_, [&] {
+        on_device([&] {
             constexpr Index n = leaf_width;
             const StreamSetup setup{.height = n, .width = n, .type = type};
             for (Worker worker = 0; worker < streams; ++worker) {
@@ -97,6 +82,16 @@ public:
                     lu::times_inverse_of_lower(n, {0, n}).run(blas, {}, identity);
                 });
             }
+        });
+    }
+
+    void compute_aside(const StreamSetup& setup, const std::function<void(Blas&)>& work) override {
+        on_stream([&](cudaStream_t stream) {
+            const cuda::DeviceMemory memory = cuda::allocate(setup.bytes());
+            cuda::CudaBlas blas(stream);
+            blas.stream().assign(setup, memory.get());
+            work(blas);
+            blas.stream().wait();
         });
     }
 
@@ -139,50 +134,86 @@ public:
 
     void leave_workers() override {
         std::thread([&] {
-            cudaSetDevice(device_);
+            cudaSetDevice(device());
             blas_ = {};
             staged_ = {};
             streams_ = {};
+            drop_stream();
         }).join();
     }
 
 private:
     cuda::StagedCopy& staged_copy(bool upload, int threads) {
         auto& staged = staged_.at(upload ? 0 : 1);
-        return staged && staged->threads() == threads ? *staged : staged.emplace(device_, threads);
+        return staged && staged->threads() == threads ? *staged : staged.emplace(device(), threads);
     }
 
     /// Makes this the worker's device, and returns one of its streams.
     cudaStream_t select(int index) {
-        check(cudaSetDevice(device_), "start");
+        check(cudaSetDevice(device()), "start");
         if (!streams_.at(index)) {
-            cudaStream_t created = nullptr;
-            check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "create a stream");
-            streams_.at(index).reset(created);
+            streams_.at(index) = cuda::make_stream();
         }
         return streams_.at(index).get();
     }
 
-    int device_;
-    std::array<cuda::Owned<cudaStream_t, cudaStreamDestroy>, most_streams + 2> streams_;
+    /// Asking takes about a millisecond.
+    const cudaDeviceProp& properties() const {
+        std::call_once(described_,
+                       [&] { check(cudaGetDeviceProperties(&properties_, device()), "describe itself"); });
+        return properties_;
+    }
+
+    mutable std::once_flag described_;
+    mutable cudaDeviceProp properties_{};
+    std::atomic<bool> works_ = false;
+    std::array<cuda::OwnedStream, most_streams + 2> streams_;
     std::array<std::optional<cuda::StagedCopy>, 2> staged_;
     std::map<Scalar, Gpu> measured_;
     std::array<std::unique_ptr<cuda::CudaBlas>, most_streams> blas_;
 };
 
+struct Driver {
+    Accelerators devices;
+    CudaDriver description;
+};
+
+Driver start_driver() {
+    const auto version = [](int number) {
+        return fmt::format("CUDA {}.{}", number / 1000, number % 1000 / 10);
+    };
+    int supported = 0;
+    int count = 0;
+    cudaDriverGetVersion(&supported);
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    Driver driver;
+    driver.description.versions = fmt::format("tileinv was built with {}, and {}", version(CUDART_VERSION),
+                                              supported == 0 ? "no NVIDIA driver is installed"
+                                                             : "the driver supports " + version(supported));
+    if (supported != 0 && status != cudaSuccess && status != cudaErrorNoDevice &&
+        status != cudaErrorStubLibrary) {
+        driver.description.trouble =
+            status == cudaErrorInsufficientDriver
+                ? fmt::format("the NVIDIA driver is too old ({}): update it, or build with an older toolkit",
+                              driver.description.versions)
+                : fmt::format("the NVIDIA driver did not start: {}", cudaGetErrorString(status));
+    }
+    for (int device = 0; status == cudaSuccess && device < count; ++device) {
+        driver.devices.push_back(std::make_shared<CudaDevice>(device));
+    }
+    return driver;
+}
+
+const Driver& driver() {
+    // Never destroyed, since factors with static storage may lie on its devices.
+    static const Driver* const started = new Driver(std::async(std::launch::async, start_driver).get());
+    return *started;
+}
+
 } // namespace
 
-Accelerators find_cuda_devices() {
-    static const Accelerators devices = std::async(std::launch::async, [] {
-                                            int count = 0;
-                                            Accelerators found;
-                                            const bool has_driver = cudaGetDeviceCount(&count) == cudaSuccess;
-                                            for (int device = 0; has_driver && device < count; ++device) {
-                                                found.push_back(std::make_shared<CudaDevice>(device));
-                                            }
-                                            return found;
-                                        }).get();
-    return devices;
-}
+Accelerators find_cuda_devices() { return driver().devices; }
+
+CudaDriver describe_cuda_driver() { return driver().description; }
 
 } // namespace tileinv

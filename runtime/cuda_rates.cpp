@@ -3,10 +3,10 @@
 #include "codelets/cuda/cuda_blas.hpp"
 #include "codelets/cuda/int8_gemm.hpp"
 #include "tiles/buffer.hpp"
+#include "tiles/checksum.hpp"
 #include "tiles/generated.hpp"
 #include "tiles/stopwatch.hpp"
-
-#include <tileinv/errors.hpp>
+#include "tiles/text.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -41,8 +41,10 @@ Gpu measure(Scalar type, Index n) {
     const auto size = static_cast<double>(bytes);
 
     Gpu gpu;
-    check(cudaHostRegister(host.data(), bytes, cudaHostRegisterDefault), "pin host memory");
-    const Owned<std::byte*, cudaHostUnregister> pinned(host.data());
+    // Where the system refuses to pin, the link only measures slower.
+    const bool is_pinned = cudaHostRegister(host.data(), bytes, cudaHostRegisterDefault) == cudaSuccess;
+    const Owned<std::byte*, cudaHostUnregister> pinned(is_pinned ? host.data() : nullptr);
+    cudaGetLastError();
     gpu.link_bytes =
         size / seconds_for(stream, [&] {
             check(cudaMemcpyAsync(a.data, host.data(), bytes, cudaMemcpyDefault, stream), "copy");
@@ -78,28 +80,32 @@ std::filesystem::path cache_file() {
     return home != nullptr ? std::filesystem::path(home) / ".cache/tileinv/gpu-rates.json" : "";
 }
 
-std::string card_name() {
+cudaDeviceProp current_properties() {
     int device = 0;
     cudaDeviceProp properties{};
     check(cudaGetDevice(&device), "name itself");
     check(cudaGetDeviceProperties(&properties, device), "describe itself");
-    return std::string(properties.name) + ", " + std::to_string(properties.multiProcessorCount) + " SMs";
+    return properties;
 }
 
 } // namespace
 
 Gpu rates_of_current_device(Scalar type, Index budget) {
-    const std::string key = card_name() + ", " + name(type);
+    const cudaDeviceProp card = current_properties();
+    const std::string model = fmt::format("{}, {} SMs, {}", card.name, card.multiProcessorCount, name(type));
+    // Nodes that share a home folder may have the same model on slower links.
+    const std::string link =
+        fmt::format("card {:016x}, link bytes", checksum(std::as_bytes(std::span(card.uuid.bytes)), 0));
     const std::filesystem::path path = cache_file();
     Gpu gpu = measure(type, budget >= Index{512} << 20 ? 2048 : 512);
     // A damaged or unwritable cache only loses the earlier measurements.
     nlohmann::json cache = nlohmann::json::parse(std::ifstream(path), nullptr, false);
     cache = cache.is_object() ? cache : nlohmann::json::object();
     bool improved = false;
-    for (const auto& [what, rate] : {std::pair{", flops", &gpu.rates.flops},
-                                     {", INT8 ops", &gpu.rates.int8_ops},
-                                     {", link bytes", &gpu.link_bytes}}) {
-        nlohmann::json& best = cache[key + what];
+    for (const auto& [key, rate] : {std::pair{model + ", flops", &gpu.rates.flops},
+                                    {model + ", INT8 ops", &gpu.rates.int8_ops},
+                                    {link, &gpu.link_bytes}}) {
+        nlohmann::json& best = cache[key];
         if (!best.is_number() || *rate > 1.02 * best.get<double>()) {
             best = *rate;
             improved = true;

@@ -100,8 +100,16 @@ std::uint64_t Delivery::checksum_of(Block columns) const {
 void Delivery::write(Block columns, const Places& places) const {
     reserved_offset();
     Matrix& target = staged_ ? *staged_ : *destination_.matrix;
-    for_each_run(columns, places,
-                 [&](Index place, Block part, int threads) { target.write(0, place, part, threads); });
+    const auto write_runs = [&](Block strip, Index first) {
+        for_each_run(
+            strip, [&](Index j) { return places(first + j); },
+            [&](Index place, Block part, int threads) { target.write(0, place, part, threads); });
+    };
+    if (target.card() != nullptr || !target.array_in(target.type).empty()) {
+        write_runs(columns, 0);
+    } else {
+        through_host(columns, Access::read, job_.threads, write_runs);
+    }
 }
 
 void Delivery::read_back(Block columns, const Places& places) const {

@@ -47,6 +47,7 @@ public:
     void prepare(bool resident);
     void keep_partial(bool keep) const;
 
+    void wait_for_verdict() { destination_.after_verdict = true; }
     /// Whether finished tiles wait in memory for the verdict.
     bool waits() const { return destination_.after_verdict && !staged_; }
     bool picks_rows() const { return !destination_.picked_rows.empty(); }

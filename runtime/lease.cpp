@@ -27,7 +27,7 @@ void Lease::settle() {
         if (plan().stores) {
             require_scratch_space();
         }
-        memory_.emplace(plan(), *tiling_, arrays_);
+        memory_.emplace(plan(), *tiling_, arrays_, workload_.card);
     });
 }
 

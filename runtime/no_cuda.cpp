@@ -4,4 +4,6 @@ namespace tileinv {
 
 Accelerators find_cuda_devices() { return {}; }
 
+CudaDriver describe_cuda_driver() { return {"this build has no CUDA"}; }
+
 } // namespace tileinv

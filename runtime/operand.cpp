@@ -1,6 +1,5 @@
 #include "runtime/operand.hpp"
 
-#include "codelets/blas.hpp"
 #include "tiles/adapters.hpp"
 #include "tiles/buffer.hpp"
 #include "tiles/finite.hpp"
@@ -34,13 +33,10 @@ bool has_values(const Matrix& matrix, Triangle triangle) {
     return found;
 }
 
-Triangle opposite(Triangle triangle) {
-    return triangle == Triangle::upper ? Triangle::lower : Triangle::upper;
-}
-
-void require_real_diagonal(const std::string& label, Block columns, Index first) {
-    for (Index j = 0; j < columns.columns; ++j) {
-        const Complex value = entry(columns, first + j, j);
+/// For the diagonal as a row in host memory, from entry `first` on.
+void require_real(const std::string& label, Block diagonal, Index first) {
+    for (Index j = 0; j < diagonal.columns; ++j) {
+        const Complex value = entry(diagonal, 0, j);
         if (std::abs(value.imag()) > 1e-6 * std::abs(value.real())) {
             fail<InputError>(
                 "--triangle means a Hermitian matrix, but diagonal entry {} of {} is not real. Save a "
@@ -69,40 +65,41 @@ void refuse_empty_triangle(const std::string& label, Triangle named, Layout layo
 }
 
 void make_diagonal_real(const std::string& label, Block columns, Index first) {
-    require_real_diagonal(label, columns, first);
-    for (Index j = 0; j < columns.columns && is_complex(columns.type); ++j) {
-        if (const Complex value = entry(columns, first + j, j); std::isfinite(value.imag())) {
-            set_entry(columns, first + j, j, value.real());
-        }
+    if (!is_complex(columns.type)) {
+        return;
     }
+    through_host(columns.below({0, first}).diagonal(), Access::update, 1, [&](Block diagonal, Index offset) {
+        require_real(label, diagonal, first + offset);
+        for (Index j = 0; j < diagonal.columns; ++j) {
+            if (const Complex value = entry(diagonal, 0, j); std::isfinite(value.imag())) {
+                set_entry(diagonal, 0, j, value.real());
+            }
+        }
+    });
 }
 
 void require_finite_when_adjusted(const Operand& operand, int threads) {
     const Matrix& matrix = *operand.matrix;
     const Block array = operand.array;
+    const Buffer diagonal(1, array.columns, array.type);
+    copy(array.diagonal(), diagonal.block());
     if (operand.filled) {
-        require_real_diagonal(matrix.label, array, 0);
+        require_real(matrix.label, diagonal.block(), 0);
     }
-    const Part part = !operand.filled                     ? Part::all
-                      : operand.filled == Triangle::upper ? Part::upper
-                                                          : Part::lower;
     const double limit =
         is_single(array.type) ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-    parallel_spans(threads, array.columns, array.column_bytes(), [&](Span some) {
-        for (Index j = some.begin; j < some.end; ++j) {
-            const Span rows = rows_of(part, array.rows, j);
-            const double largest = largest_in(array.rows_in(rows), j);
-            if (!std::isfinite(largest)) {
-                require_finite(matrix, array(rows, {j, j + 1}), j, rows.begin);
-            }
-            const Complex shifted = operand.scale * entry(array, j, j) + shift_at(operand.shift, j);
-            if (std::max({std::abs(shifted.real()), std::abs(shifted.imag()),
-                          largest * std::abs(operand.scale)}) > limit) {
-                fail<InputError>("the scale or the shift takes {} beyond its type, at or near {}",
-                                 matrix.label, matrix.position(j, j));
-            }
+    const std::vector<double> largest = largest_in_columns(array, threads, operand.filled);
+    for (Index j = 0; j < array.columns; ++j) {
+        if (const Span rows = rows_in_triangle(operand.filled, array.rows, j); !std::isfinite(largest[j])) {
+            require_finite(matrix, array(rows, {j, j + 1}), j, rows.begin);
         }
-    });
+        const Complex shifted = operand.scale * entry(diagonal.block(), 0, j) + shift_at(operand.shift, j);
+        if (std::max({std::abs(shifted.real()), std::abs(shifted.imag()),
+                      largest[j] * std::abs(operand.scale)}) > limit) {
+            fail<InputError>("the scale or the shift takes {} beyond its type, at or near {}", matrix.label,
+                             matrix.position(j, j));
+        }
+    }
 }
 
 void require_shift_fits(const Options& options, const MatrixInfo& matrix) {
@@ -152,11 +149,6 @@ Operand Operand::of(Matrix& stored, Layout layout, const Job& job) {
     operand.matrix = matrix;
     operand.filled = filled_in(layout);
     return operand;
-}
-
-Block Operand::array_in(Scalar type) const {
-    const auto* memory = dynamic_cast<const MemoryMatrix*>(matrix);
-    return memory != nullptr && memory->type == type ? memory->block() : Block{};
 }
 
 } // namespace tileinv

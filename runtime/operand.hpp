@@ -39,8 +39,6 @@ struct Operand {
 
     /// Whether its tiles differ from the matrix's values.
     bool is_adjusted() const { return filled || scale != 1 || !shift.empty(); }
-    /// The caller's array, if the matrix is simply that and has this type. Otherwise an empty block.
-    Block array_in(Scalar type) const;
 };
 
 /// Refuses what the scan would, before an operand's array is overwritten with its adjusted values.

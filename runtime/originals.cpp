@@ -62,16 +62,11 @@ void Originals::complete(int operand, Block columns, Index first) const {
     const double limit =
         (is_single(columns.type) ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max()) /
         std::abs(scale);
-    parallel_spans(job_.threads, std::abs(scale) > 1 ? columns.columns : 0, columns.column_bytes(),
-                   [&](Span some) {
-                       for (Index j = some.begin; j < some.end; ++j) {
-                           if (const double largest = largest_in(columns, j);
-                               std::isfinite(largest) && largest > limit) {
-                               fail<InputError>("--scale takes {} beyond the range of {}",
-                                                source(operand).label, name(columns.type));
-                           }
-                       }
-                   });
+    const auto overflows = [&](double largest) { return std::isfinite(largest) && largest > limit; };
+    if (std::abs(scale) > 1 && std::ranges::any_of(largest_in_columns(columns, job_.threads), overflows)) {
+        fail<InputError>("--scale takes {} beyond the range of {}", source(operand).label,
+                         name(columns.type));
+    }
     multiply_in_place(columns, scale, job_.threads);
     add_shift(columns, first, operands_[operand].shift);
 }
@@ -91,9 +86,10 @@ Block Originals::load_whole(int operand, const char* phase) {
     if (std::exchange(states_[operand].loaded, true)) {
         return whole;
     }
+    const Index piece_bytes = whole.card != nullptr ? 16 * strip_bytes : strip_bytes;
     const Index chunk_bytes = matrix.chunk_rows * matrix.chunk_columns * size_of(matrix.type);
     for_each_piece(matrix, {0, matrix.rows}, {0, matrix.columns},
-                   std::max(strip_bytes, plan_->readers * chunk_bytes), [&](Span rows, Span columns) {
+                   std::max(piece_bytes, plan_->readers * chunk_bytes), [&](Span rows, Span columns) {
                        job_.progress(phase, 0.8 *
                                                 static_cast<double>(columns.begin * matrix.rows +
                                                                     rows.begin * columns.size()) /
@@ -165,7 +161,7 @@ bool Originals::visit(int operand, const char* phase, const Visitor& visitor) {
     const bool loads = is_whole() && (!matrix.quick || own.filled || !own.array.empty());
     const Block whole = loads               ? load_whole(operand, phase)
                         : own.is_adjusted() ? Block{}
-                                            : own.array_in(tiling_->type());
+                                            : own.matrix->host_array_in(tiling_->type());
     const Index most =
         std::clamp<Index>(strip_bytes / (matrix.rows * size_of(tiling_->type())), 1, most_strip_columns);
     Index step = round_up(most, matrix.chunk_columns);
@@ -173,14 +169,16 @@ bool Originals::visit(int operand, const char* phase, const Visitor& visitor) {
     if (const Index room = spare.columns; whole.empty() && step > room) {
         step = room < matrix.chunk_columns ? room : room / matrix.chunk_columns * matrix.chunk_columns;
     }
-    return std::ranges::all_of(split({0, matrix.columns}, whole.empty() ? step : 4 * most), [&](Span span) {
-        job_.progress(phase, whole.empty() ? fraction(span.begin) : 0.8 + 0.2 * fraction(span.begin));
-        const Block strip = whole.empty() ? spare.columns_in({0, span.size()}) : whole.columns_in(span);
-        if (whole.empty()) {
-            read(operand, span.begin, strip);
-        }
-        return show(operand, strip, span.begin, visitor);
-    });
+    return std::ranges::all_of(
+        split({0, matrix.columns}, whole.empty() ? step : (whole.card != nullptr ? 64 : 4) * most),
+        [&](Span span) {
+            job_.progress(phase, whole.empty() ? fraction(span.begin) : 0.8 + 0.2 * fraction(span.begin));
+            const Block strip = whole.empty() ? spare.columns_in({0, span.size()}) : whole.columns_in(span);
+            if (whole.empty()) {
+                read(operand, span.begin, strip);
+            }
+            return show(operand, strip, span.begin, visitor);
+        });
 }
 
 void Originals::load(Index tile, Block into) const {

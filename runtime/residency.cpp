@@ -47,7 +47,7 @@ Index Residency::bytes_of(Index tile, Span rows) const {
     return rows.size() * tiling_[tile].columns.size() * size_of(tiling_.type());
 }
 
-SlotCache::Entry& Residency::on_host(int rank, Index tile) {
+SlotCache::Entry& Residency::at_home(int rank, Index tile) {
     if (rank != plan_.rank_of(tile)) {
         return *node(rank).guests.find(tile);
     }
@@ -72,13 +72,16 @@ SlotCache::Entry& Residency::on_host(int rank, Index tile) {
 }
 
 SlotCache::Entry& Residency::on_gpu(int rank, int device, Index tile, Span rows, bool overwritten) {
+    if (plan_.on_card.contains(tile)) {
+        return at_home(rank, tile);
+    }
     SlotCache::Entry& entry = node(rank).gpus[device].claim(tile, [&](Index leaving) {
         if (rank == plan_.rank_of(leaving) && newest_[leaving] == device) {
             flush(leaving);
         }
     });
     if (entry.rows.empty() || !entry.rows.contains(rows)) {
-        const Slot home = on_host(rank, tile).slot;
+        const Slot home = at_home(rank, tile).slot;
         entry.rows = rows;
         entry.slot.first_row = rows.begin / tiling_.band_rows() * tiling_.band_rows();
         if (!overwritten) {
@@ -120,9 +123,9 @@ Slot Residency::written_slot(const Codelet& codelet, int device, Index tile) {
         return slot;
     }
     // The host slot is held too, for the tile to come back to.
-    (home != nullptr ? *home : on_host(rank, tile)).held = true;
+    (home != nullptr ? *home : at_home(rank, tile)).held = true;
     SlotCache::Entry& written =
-        device == host    ? on_host(rank, tile)
+        device == host    ? at_home(rank, tile)
         : codelet.product ? on_gpu(rank, device, tile, codelet.panel_rows, codelet.product->overwrites)
                           : on_gpu(rank, device, tile, tiling_[tile].rows);
     written.held = true;
@@ -131,14 +134,14 @@ Slot Residency::written_slot(const Codelet& codelet, int device, Index tile) {
             here.gpus[other].invalidate(tile);
         }
     }
-    newest_[tile] = device;
+    newest_[tile] = plan_.on_card.contains(tile) ? host : device;
     return written.slot;
 }
 
 Slot Residency::partner_slot(int device, Index tile, Span rows) {
     const int rank = plan_.rank_of(tile);
     const Index partner = tiling_.partner(tile);
-    SlotCache::Entry& home = on_host(rank, partner);
+    SlotCache::Entry& home = at_home(rank, partner);
     home.held = true;
     if (device == host) {
         return home.slot;
@@ -158,7 +161,7 @@ void Residency::run(Codelet codelet, int device, Index panel, Index tile) {
         partner = partner_slot(device, tile, codelet.product->partner_rows);
     }
     if (panel >= 0) {
-        read = (device == host ? on_host(rank, panel) : on_gpu(rank, device, panel, codelet.panel_rows)).slot;
+        read = (device == host ? at_home(rank, panel) : on_gpu(rank, device, panel, codelet.panel_rows)).slot;
     }
     Task task{codelet.name,
               Lane::compute,
@@ -190,7 +193,7 @@ void Residency::share(Index panel, Span rows) {
         const int from = (owner + hop) % plan_.ranks;
         const int to = (from + 1) % plan_.ranks;
         if (is_here(from)) {
-            const Slot slot = on_host(from, panel).slot;
+            const Slot slot = at_home(from, panel).slot;
             submit({"send",
                     Lane::send,
                     from,
@@ -268,7 +271,7 @@ void Residency::release_host(Index tile) {
 void Residency::host_task(const char* name, Lane lane, Index tile, bool scratch, bool writes,
                           std::function<void(TileIo&, Block)> work) {
     const int rank = plan_.rank_of(tile);
-    const Slot slot = on_host(rank, tile).slot;
+    const Slot slot = at_home(rank, tile).slot;
     submit({name,
             lane,
             rank,

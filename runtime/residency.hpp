@@ -39,7 +39,7 @@ public:
     /// A tile that is written keeps its slots until it is released.
     void release_gpu(Index tile);
     void release_host(Index tile);
-    void bring_to_host(Index tile) { on_host(plan_.rank_of(tile), tile); }
+    void bring_home(Index tile) { at_home(plan_.rank_of(tile), tile); }
     void keep(Index sweep, Index tile);
     void deliver(Index tile);
 
@@ -62,7 +62,7 @@ private:
 
     bool is_here(int rank) const { return bindings_ == nullptr || rank == bindings_->ranks.rank; }
     Node& node(int rank) { return nodes_[bindings_ == nullptr ? rank : 0]; }
-    SlotCache::Entry& on_host(int rank, Index tile);
+    SlotCache::Entry& at_home(int rank, Index tile);
     SlotCache::Entry& on_gpu(int rank, int device, Index tile, Span rows, bool overwritten = false);
     Slot written_slot(const Codelet& codelet, int device, Index tile);
     Slot partner_slot(int device, Index tile, Span rows);

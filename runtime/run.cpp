@@ -1,6 +1,7 @@
 #include "runtime/run.hpp"
 
 #include "runtime/execute.hpp"
+#include "runtime/on_card.hpp"
 #include "runtime/resources.hpp"
 #include "tiles/checksum.hpp"
 #include "tiles/text.hpp"
@@ -55,7 +56,27 @@ Workload Run::completed(Workload workload, const std::vector<Operand>& operands)
         !store.empty() && job_.ranks.reduced(Reduction::max, std::ssize(Checkpoints::stores_at(store))) != 0;
     delivery_.keep_partial(has_store);
     workload.checkpoint = job_.options.checkpoint || has_store;
+    if (!workload.shape.is_product()) {
+        choose_card(workload, operands[0]);
+    }
     return workload;
+}
+
+void Run::choose_card(Workload& workload, const Operand& panels) {
+    const Matrix& a = *panels.matrix;
+    workload.card = !panels.array.empty() || workload.checkpoint
+                        ? panels.array.card
+                        : card_to_work_on(job_, a, a.rows * a.columns * size_of(workload.shape.type));
+    if (a.card() != nullptr && workload.card == nullptr) {
+        job_.notify(
+            fmt::format("{} passes through host memory, since its GPU has no room to work on it there, or "
+                        "the options ask for other workers or a checkpoint",
+                        a.label));
+    }
+    // A card takes a whole result far faster than its columns one by one.
+    if ((workload.card != nullptr && workload.result == 0) || delivery_.matrix().card() != nullptr) {
+        delivery_.wait_for_verdict();
+    }
 }
 
 void Run::take_lease() {
@@ -109,7 +130,8 @@ Block Run::array_to_scan_late() {
     const PlannedMachine& planned = lease_.planned();
     const bool may_pay = planned.complete ? lease_.tiling().shape().bytes() >= bytes_that_outlast_a_start
                                           : !plan().gpus.empty();
-    return lease_.workload().is_in_place(0) && tiling().shape().operands.size() == 1 && may_pay
+    return lease_.workload().is_in_place(0) && plan().on_card.empty() &&
+                   tiling().shape().operands.size() == 1 && may_pay
                ? originals_.load_whole(0, "scan")
                : Block{};
 }

@@ -52,6 +52,7 @@ private:
     const Plan& plan() const { return lease_.plan(); }
     const Tiling& tiling() const { return lease_.tiling(); }
     Workload completed(Workload workload, const std::vector<Operand>& operands);
+    void choose_card(Workload& workload, const Operand& panels);
     void take_lease();
     void replan(const Workload& workload);
     void find_checkpoint();

@@ -68,7 +68,7 @@ private:
     /// With no panel left to stream, finishing one tile after another lets the results leave early.
     bool finishes_in_order(Span group) const {
         return sweep_.panels == Panels::later && group.end == panels_ && plan_.ranks == 1 &&
-               plan_.gpus.size() == 1;
+               plan_.gpus.size() == 1 && plan_.on_card.empty();
     }
 
     /// Such a group needs no slots for panels, and the longer it is, the sooner the first results leave.
@@ -89,7 +89,8 @@ private:
             std::vector<Span> groups{{host_group.begin, host_group.begin}};
             std::vector<Index> counts(plan_.ranks * plan_.gpus.size());
             for (Index j = host_group.begin; j < host_group.end; ++j) {
-                const int device = sweep_.on_host ? host : plan_.owner_of(tile_at(j));
+                const bool needs_slot = !sweep_.on_host && !plan_.on_card.contains(tile_at(j));
+                const int device = needs_slot ? plan_.owner_of(tile_at(j)) : host;
                 const Index place = device * plan_.ranks + plan_.rank_of(tile_at(j));
                 if (groups.back().size() == longest ||
                     (device != host && counts[place] == plan_.gpus[device].group)) {
@@ -207,7 +208,7 @@ private:
         } else if (plan_.stores) {
             residency_.keep(index_, tile_at(j));
         } else if (sweep_.ends_on_host) {
-            residency_.bring_to_host(tile_at(j));
+            residency_.bring_home(tile_at(j));
         }
     }
 

@@ -12,14 +12,14 @@ constexpr Index least_pinned_bytes = Index{8} << 20;
 
 } // namespace
 
-TileMemory::TileMemory(const Plan& plan, const Tiling& tiling, const std::vector<Block>& arrays)
+TileMemory::TileMemory(const Plan& plan, const Tiling& tiling, const std::vector<Block>& arrays, Card* card)
     : plan_(plan), tiling_(tiling), cpu_blas_(plan.cpus) {
     const Shape& shape = tiling.shape();
     for (std::size_t operand = 0; plan.resident && operand < shape.operands.size(); ++operand) {
         const auto [rows, columns] = shape.operands[operand];
-        operands_.push_back(arrays[operand].empty()
-                                ? TiledMatrix(rows, columns, shape.type, plan.width, plan.ranks)
-                                : TiledMatrix(arrays[operand]));
+        operands_.push_back(arrays[operand].empty() ? TiledMatrix(rows, columns, shape.type, plan.width,
+                                                                  plan.ranks, operand == 0 ? card : nullptr)
+                                                    : TiledMatrix(arrays[operand]));
     }
     if (!plan.resident) {
         pool_ = Buffer(shape.tile_bytes(plan.width) / size_of(shape.type), plan.host_slots, shape.type);
@@ -44,6 +44,9 @@ void TileMemory::open_gpus(Accelerators gpus) {
 void TileMemory::pin(Accelerator& gpu, int threads) {
     std::vector<Block> blocks;
     const auto add = [&](Block block, bool untouched) {
+        if (block.card != nullptr) {
+            return;
+        }
         if (untouched && block.bytes() >= least_pinned_bytes) {
             populate_pages(block.data, block.bytes(), threads); // pinning would fault them in on one core
         }
@@ -99,7 +102,7 @@ Block TileMemory::gpu_block(const Slot& slot, Index tile) const {
         offset = planned.slots_bytes + slot.index * plan_.gpu_piece_bytes;
         rows.end = rows.begin + device_stride(tiling_[0].columns.size());
     } else if (planned.packed) {
-        offset = packed_offset(tiling_, tile);
+        offset = packed_offset(plan_, tiling_, tile);
         rows = packed_rows(tiling_[tile]);
     }
     return {gpu_memory_[slot.device].get() + (offset - rows.begin * size_of(tiling_.type())),

@@ -20,8 +20,9 @@ struct Slot {
 /// The memory and the BLAS that one rank runs a plan with.
 class TileMemory {
 public:
-    /// `arrays` has a block for each operand, which is empty unless that is worked in place.
-    TileMemory(const Plan& plan, const Tiling& tiling, const std::vector<Block>& arrays);
+    /// `arrays` has a block for each operand, which is empty unless that is worked in place. The panels lie
+    /// on `card` unless it is null.
+    TileMemory(const Plan& plan, const Tiling& tiling, const std::vector<Block>& arrays, Card* card);
 
     /// May run beside the scan.
     void pin(Accelerator& gpu, int threads);

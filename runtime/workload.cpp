@@ -6,7 +6,7 @@ namespace tileinv {
 
 Index Workload::bytes_in(Home home, Index width, int ranks) const {
     Index entries = 0;
-    for (int operand = 0; operand < std::ssize(shape.operands); ++operand) {
+    for (int operand = card != nullptr ? 1 : 0; operand < std::ssize(shape.operands); ++operand) {
         if (const auto [rows, columns] = shape.operands[operand];
             is_in_place(operand) == (home == Home::in_place)) {
             entries += rows * TiledMatrix::held_columns(columns, width, ranks);

@@ -8,7 +8,7 @@ namespace tileinv {
 
 /// What a job asks of a machine.
 struct Workload {
-    /// Where an operand's tiles lie in host memory.
+    /// Where an operand's tiles lie.
     enum class Home { own, in_place };
     enum class Holding {
         any,
@@ -32,6 +32,8 @@ struct Workload {
     std::string variant = {};
 
     std::vector<Home> homes = {}; ///< of the first operands; the rest have their own
+    /// If set, the panels' home is on this GPU, which does all the work.
+    Card* card = nullptr;
     Holding holding = Holding::any;
     Medium medium = Medium::memory;
     bool checkpoint = false; ///< sweeps are kept in the scratch store, even if they would fit
@@ -41,7 +43,7 @@ struct Workload {
         return operand < std::ssize(homes) && homes[operand] == Home::in_place;
     }
     bool is_all_in_place() const { return bytes_in(Home::own) == 0; }
-    /// On each rank, if all tiles have fixed places.
+    /// In each rank's host memory, if all tiles have fixed places.
     Index bytes_in(Home home, Index width = 1, int ranks = 1) const;
 };
 

@@ -1,6 +1,7 @@
 #include "tiles/adapters.hpp"
 
 #include "tiles/buffer.hpp"
+#include "tiles/card.hpp"
 #include "tiles/parallel.hpp"
 
 namespace tileinv {
@@ -23,23 +24,22 @@ template <class Body>
 void for_each_transposed(const MatrixInfo& matrix, Index row, Index column, Block block, const Body& body) {
     MatrixInfo pieces = matrix;
     pieces.type = block.type;
-    const Buffer buffer(
-        std::min(block.bytes(), std::max(transposing_bytes,
-                                         matrix.chunk_rows * matrix.chunk_columns * size_of(block.type))));
-    for_each_piece(pieces, {column, column + block.columns}, {row, row + block.rows}, transposing_bytes,
-                   [&](Span rows, Span columns) {
-                       body(rows.begin, columns.begin,
-                            Block::packed(buffer.data(), rows.size(), columns.size(), block.type),
-                            block(columns.shifted(-row), rows.shifted(-column)));
-                   });
+    const Index entries =
+        std::max(transposing_bytes / size_of(block.type), matrix.chunk_rows * matrix.chunk_columns);
+    const Buffer buffer(std::min(block.rows * block.columns, entries), 1, block.type, block.card);
+    for_each_piece(
+        pieces, {column, column + block.columns}, {row, row + block.rows}, transposing_bytes,
+        [&](Span rows, Span columns) {
+            body(rows.begin, columns.begin,
+                 Block{buffer.data(), rows.size(), columns.size(), rows.size(), block.type, block.card},
+                 block(columns.shifted(-row), rows.shifted(-column)));
+        });
 }
 
 void read_transposed(const Matrix& matrix, Index row, Index column, Block into, bool conjugated,
                      int threads) {
-    if (const auto* memory = dynamic_cast<const MemoryMatrix*>(&matrix);
-        memory != nullptr && matrix.type == into.type) {
-        transpose(memory->block()({column, column + into.columns}, {row, row + into.rows}), into, conjugated,
-                  threads);
+    if (const Block array = matrix.array_in(into.type); !array.empty() && array.card == into.card) {
+        transpose(array({column, column + into.columns}, {row, row + into.rows}), into, conjugated, threads);
         return;
     }
     for_each_transposed(matrix, row, column, into, [&](Index i, Index j, Block stored, Block part) {
@@ -110,7 +110,7 @@ void ConjugatedMatrix::write(Index row, Index column, Block from, int threads) {
         return;
     }
     for (const Span some : split({0, from.columns}, ceil_div(transposing_bytes, from.column_bytes()))) {
-        const Buffer buffer(from.rows, some.size(), from.type);
+        const Buffer buffer(from.rows, some.size(), from.type, from.card);
         copy(from.columns_in(some), buffer.block(), threads);
         conjugate_in_place(buffer.block(), threads);
         inner_.write(row, column + some.begin, buffer.block(), threads);
@@ -137,9 +137,14 @@ void MirroredMatrix::read(Index /*row*/, Index column, Block into, int threads) 
 }
 
 void add_shift(Block block, Index column, std::span<const Complex> shift) {
-    for (Index j = 0; j < block.columns && !shift.empty(); ++j) {
-        set_entry(block, column + j, j, entry(block, column + j, j) + shift_at(shift, column + j));
+    if (shift.empty()) {
+        return;
     }
+    through_host(block.below({0, column}).diagonal(), Access::update, 1, [&](Block diagonal, Index first) {
+        for (Index j = 0; j < diagonal.columns; ++j) {
+            set_entry(diagonal, 0, j, entry(diagonal, 0, j) + shift_at(shift, column + first + j));
+        }
+    });
 }
 
 } // namespace tileinv

@@ -15,6 +15,7 @@ public:
     void write(Index row, Index column, Block from, int threads) override;
     void sync() override { inner_.sync(); }
     bool durable() const override { return inner_.durable(); }
+    Card* card() const override { return inner_.card(); }
     std::string gaps() const override { return inner_.gaps(); }
     std::string recorded_shift() const override { return inner_.recorded_shift(); }
 
@@ -75,6 +76,7 @@ public:
     void write(Index row, Index column, Block from, int threads) override;
     void sync() override { inner_.sync(); }
     bool durable() const override { return inner_.durable(); }
+    Card* card() const override { return inner_.card(); }
 
 private:
     Matrix& inner_;

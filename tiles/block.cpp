@@ -1,5 +1,7 @@
 #include "tiles/block.hpp"
 
+#include "tiles/buffer.hpp"
+#include "tiles/card.hpp"
 #include "tiles/parallel.hpp"
 
 #include <bit>
@@ -67,30 +69,73 @@ void change_each(Block block, int threads, const Change& change) {
     });
 }
 
+/// `of_column` measures one in host memory.
+template <class Measure>
+std::vector<double> each_column(Block block, int threads, std::optional<Triangle> only, Index first,
+                                double Card::ColumnSize::*on_card, const Measure& of_column) {
+    std::vector<double> found(block.columns);
+    if (block.card != nullptr && !block.empty()) {
+        std::ranges::transform(block.card->measure_columns(block, only, first), found.begin(), on_card);
+        return found;
+    }
+    parallel_spans(threads, block.empty() ? 0 : block.columns, block.column_bytes(), [&](Span some) {
+        for (Index j = some.begin; j < some.end; ++j) {
+            found[j] = of_column(block.rows_in(rows_in_triangle(only, block.rows, first + j)), j);
+        }
+    });
+    return found;
+}
+
 } // namespace
 
+std::vector<double> largest_in_columns(Block block, int threads, std::optional<Triangle> only, Index first) {
+    return each_column(block, threads, only, first, &Card::ColumnSize::largest, largest_in);
+}
+
+std::vector<double> squares_in_columns(Block block, int threads) {
+    return each_column(block, threads, {}, 0, &Card::ColumnSize::squares, squares_in);
+}
+
 double largest_in(Block block, Index column) {
+    if (block.card != nullptr) {
+        return largest_in_columns(block.columns_in({column, column + 1}), 1)[0];
+    }
     return dispatch(block.type, [&]<class T>(T) {
         return largest_magnitude(block.column<Real<T>>(column), block.rows * parts_of(block.type));
     });
 }
 
 double squares_in(Block block, Index column) {
+    if (block.card != nullptr) {
+        return squares_in_columns(block.columns_in({column, column + 1}), 1)[0];
+    }
     return dispatch(block.type, [&]<class T>(T) {
         return sum_of_squares(block.column<Real<T>>(column), block.rows * parts_of(block.type));
     });
 }
 
 Complex entry(Block block, Index row, Index column) {
+    if (Complex value; block.card != nullptr) {
+        copy(block({row, row + 1}, {column, column + 1}), Block::packed(&value, 1, 1, Scalar::complex128));
+        return value;
+    }
     return dispatch(block.type, [&]<class T>(T) { return convert<Complex>(block.column<T>(column)[row]); });
 }
 
 void set_entry(Block block, Index row, Index column, Complex value) {
+    if (block.card != nullptr) {
+        copy(Block::packed(&value, 1, 1, Scalar::complex128), block({row, row + 1}, {column, column + 1}));
+        return;
+    }
     dispatch(block.type, [&]<class T>(T) { block.column<T>(column)[row] = convert<T>(value); });
 }
 
 void copy(Block from, Block to, int threads) {
     if (from.data == to.data) {
+        return;
+    }
+    if (from.card != nullptr || to.card != nullptr) {
+        copy_with_card(from, to, threads);
         return;
     }
     // Short columns that follow one another are copied as one.
@@ -116,6 +161,10 @@ void copy(Block from, Block to, int threads) {
 }
 
 void transpose(Block from, Block to, bool conjugated, int threads) {
+    if (to.card != nullptr) {
+        to.card->transpose(from, to, conjugated, {});
+        return;
+    }
     const Index down = ceil_div(to.rows, cached_side);
     const Index across = ceil_div(to.columns, cached_side);
     parallel_spans(threads, down * across, cached_side * cached_side * size_of(to.type), [&](Span squares) {
@@ -131,6 +180,10 @@ void transpose(Block from, Block to, bool conjugated, int threads) {
 }
 
 void mirror(Block square, Triangle filled, int threads) {
+    if (square.card != nullptr) {
+        square.card->transpose(square, square, true, opposite(filled));
+        return;
+    }
     if (square.rows <= cached_side) {
         dispatch(square.type, [&]<class T>(T) { mirror_cached<T>(square, filled); });
         return;
@@ -149,30 +202,37 @@ void mirror(Block square, Triangle filled, int threads) {
 }
 
 void transpose_in_place(Block square, int threads) {
-    const std::vector<Span> sides = split({0, square.rows}, cached_side);
-    parallel_for(square.bytes() > parallel_grain ? threads : 1, std::ssize(sides), [&](Index across) {
-        std::vector<std::byte> spare(cached_side * cached_side * size_of(square.type));
-        for (const Span rows : std::span(sides).subspan(across)) {
-            const Block lower = square(rows, sides[across]);
-            const Block upper = square(sides[across], rows);
-            const Block saved = Block::packed(spare.data(), upper.rows, upper.columns, square.type);
-            transpose(lower, saved, false);
-            if (lower.data != upper.data) {
-                transpose(upper, lower, false);
-            }
-            copy(saved, upper);
-        }
-    });
+    const bool on_host = square.card == nullptr;
+    const Index side = std::min<Index>(on_host ? cached_side : 2048, square.rows);
+    const std::vector<Span> sides = split({0, square.rows}, side);
+    parallel_for(on_host && square.bytes() > parallel_grain ? threads : 1, std::ssize(sides),
+                 [&](Index across) {
+                     const Buffer spare(side, side, square.type, square.card);
+                     for (const Span rows : std::span(sides).subspan(across)) {
+                         const Block lower = square(rows, sides[across]);
+                         const Block upper = square(sides[across], rows);
+                         const Block saved = spare.block()({0, upper.rows}, {0, upper.columns});
+                         transpose(lower, saved, false);
+                         if (lower.data != upper.data) {
+                             transpose(upper, lower, false);
+                         }
+                         copy(saved, upper);
+                     }
+                 });
 }
 
 void conjugate_in_place(Block block, int threads) {
-    if (is_complex(block.type)) {
+    if (is_complex(block.type) && block.card != nullptr) {
+        block.card->convert(block, block, 1, -1);
+    } else if (is_complex(block.type)) {
         change_each(block, threads, [](auto value) { return conjugate(value); });
     }
 }
 
 void multiply_in_place(Block block, double factor, int threads) {
-    if (factor != 1) {
+    if (factor != 1 && block.card != nullptr) {
+        block.card->convert(block, block, factor, factor);
+    } else if (factor != 1) {
         change_each(block, threads,
                     [factor]<class T>(T value) { return convert<T>(convert<Wide<T>>(value) * factor); });
     }

@@ -18,6 +18,8 @@ public:
     Buffer() = default;
     explicit Buffer(Index bytes);
     Buffer(Index rows, Index columns, Scalar type);
+    /// On a card instead, unless that is null.
+    Buffer(Index rows, Index columns, Scalar type, Card* card);
 
     std::byte* data() const { return memory_.get(); }
     Block block() const { return block_; }

@@ -1,6 +1,7 @@
 #include "tiles/finite.hpp"
 
 #include "tiles/buffer.hpp"
+#include "tiles/card.hpp"
 #include "tiles/text.hpp"
 
 #include <cmath>
@@ -9,6 +10,12 @@
 namespace tileinv {
 
 void require_finite(const Matrix& matrix, Block columns, Index first, Index first_row) {
+    if (columns.card != nullptr) {
+        through_host(columns, Access::read, 1, [&](Block strip, Index offset) {
+            require_finite(matrix, strip, first + offset, first_row);
+        });
+        return;
+    }
     for (Index j = 0; j < columns.columns; ++j) {
         for (Index i = 0; i < columns.rows; ++i) {
             const Complex value = entry(columns, i, j);

@@ -51,7 +51,7 @@ MemoryMatrix::MemoryMatrix(Block block, Layout layout)
               .columns = block.columns,
               .type = block.type,
               .layout = layout,
-              .quick = true}),
+              .quick = block.card == nullptr}),
       block_(block) {}
 
 void MemoryMatrix::read(Index row, Index column, Block into, int threads) const {
@@ -104,7 +104,8 @@ template <class Move>
 void BatchMatrix::for_each_run(Index column, Block block, const Move& move) const {
     const Index step = stride_ == first_.stride * first_.columns ? block.columns : first_.columns;
     for (Index j = 0; j < block.columns; j += step) {
-        move(Block{first_.at((column + j) / first_.columns * stride_, 0), rows, step, first_.stride, type},
+        move(Block{first_.at((column + j) / first_.columns * stride_, 0), rows, step, first_.stride, type,
+                   first_.card},
              block.columns_in({j, j + step}));
     }
 }
@@ -123,10 +124,11 @@ bool BatchMatrix::is_finite(int threads) const {
         for_each_run(members.begin * first_.columns,
                      {first_.data, rows, members.size() * first_.columns, 0, type},
                      [&](Block own, Block /*other*/) {
-                         const Block lines =
-                             own.stride == rows ? Block::packed(own.data, rows * own.columns, 1, type) : own;
-                         for (Index j = 0; j < lines.columns; ++j) {
-                             if (!std::isfinite(largest_in(lines, j))) {
+                         const Block lines = own.stride == rows
+                                                 ? Block{own.data, rows * own.columns, 1, 0, type, own.card}
+                                                 : own;
+                         for (const double largest : largest_in_columns(lines, 1)) {
+                             if (!std::isfinite(largest)) {
                                  finite = false;
                              }
                          }

@@ -34,6 +34,11 @@ public:
 
     virtual void read(Index row, Index column, Block into, int threads) const;
     virtual void write(Index row, Index column, Block from, int threads);
+    /// The GPU that holds its values, if one does. Only then does it take blocks that lie there.
+    virtual Card* card() const { return nullptr; }
+    /// The array that it simply is, if that has this type. Otherwise an empty block.
+    virtual Block array_in(Scalar /*type*/) const { return {}; }
+    Block host_array_in(Scalar wanted) const { return card() == nullptr ? array_in(wanted) : Block{}; }
     /// Makes what was written durable, and drops it from the page cache.
     virtual void sync() {}
     /// Whether what was written outlives the process.
@@ -52,6 +57,8 @@ public:
     explicit MemoryMatrix(Block block, Layout layout = Layout::column_major);
     void read(Index row, Index column, Block into, int threads) const override;
     void write(Index row, Index column, Block from, int threads) override;
+    Card* card() const override { return block_.card; }
+    Block array_in(Scalar wanted) const override { return wanted == type ? block_ : Block{}; }
     Block block() const { return block_; }
 
 private:

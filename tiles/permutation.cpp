@@ -1,5 +1,6 @@
 #include "tiles/permutation.hpp"
 
+#include "tiles/card.hpp"
 #include "tiles/parallel.hpp"
 
 #include <cstring>
@@ -14,6 +15,12 @@ constexpr Index prefetched_bytes = 1024;
 
 /// Moves column origin[j] to column j.
 void gather_columns(Block block, std::span<const Index> origin, int threads) {
+    if (block.card != nullptr) {
+        if (!std::ranges::is_sorted(origin)) {
+            block.card->gather_columns(block, origin);
+        }
+        return;
+    }
     // Each thread follows every cycle on its own rows. A piece is overwritten just after it is read, while
     // it is still cached.
     const Index unit = prefetched_bytes / size_of(block.type);

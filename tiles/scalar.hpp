@@ -87,6 +87,11 @@ Real<T> magnitude(T value) {
     return std::abs(std::real(value)) + std::abs(std::imag(value));
 }
 
+/// From the magnitudes of two parts: 0.96 of the larger and 0.398 of the other is within 4%, with no branch.
+constexpr double rough_modulus(double one, double other) {
+    return 0.679 * one + 0.679 * other + 0.281 * __builtin_fabs(one - other);
+}
+
 /// The NaN that stands for a value that a file marks as missing. It survives conversion to float.
 double missing_value();
 bool is_missing(double value);

@@ -61,9 +61,8 @@ void gather(const Matrix& matrix, std::span<const Line> rows, std::span<const Li
             }
         });
     };
-    if (const auto* memory = dynamic_cast<const MemoryMatrix*>(&matrix);
-        memory != nullptr && matrix.type == scalar_of<T>()) {
-        scatter(memory->block(), 0, 0, rows, columns, threads);
+    if (const Block array = matrix.host_array_in(scalar_of<T>()); !array.empty()) {
+        scatter(array, 0, 0, rows, columns, threads);
         return;
     }
     for_each_piece(

@@ -4,15 +4,15 @@
 
 namespace tileinv {
 
-/// One rank's tiles of a matrix, side by side in host memory: in the caller's array, or in memory of their
-/// own that copies of this share. Ranks take tiles in turn. One rank alone holds the plain matrix, whatever
-/// the width.
+/// One rank's tiles of a matrix, side by side in host memory or on a card: in the caller's array, or in
+/// memory of their own that copies of this share. Ranks take tiles in turn. One rank alone holds the plain
+/// matrix, whatever the width.
 class TiledMatrix {
 public:
     explicit TiledMatrix(Block array) : block_(array) {}
-    TiledMatrix(Index rows, Index columns, Scalar type, Index width, int ranks)
-        : memory_(rows, held_columns(columns, width, ranks), type), block_(memory_.block()), width_(width),
-          ranks_(ranks) {}
+    TiledMatrix(Index rows, Index columns, Scalar type, Index width, int ranks, Card* card = nullptr)
+        : memory_(rows, held_columns(columns, width, ranks), type, card), block_(memory_.block()),
+          width_(width), ranks_(ranks) {}
 
     /// The most that any rank holds.
     static Index held_columns(Index columns, Index width, int ranks) {

@@ -30,8 +30,9 @@ void invert_members(Block members) {
         check(routine<T>(lib.cublasSgetrfBatched, lib.cublasDgetrfBatched, lib.cublasCgetrfBatched,
                          lib.cublasZgetrfBatched)(stream.cublas(), n, factors, n, pivots, statuses, count),
               "factor a stack");
-        check(routine<T>(lib.cublasSgetriBatched, lib.cublasDgetriBatched, lib.cublasCgetriBatched, lib.cublasZgetriBatched)(
-                  stream.cublas(), n, factors, n, pivots, factors + count, n, statuses, count),
+        check(routine<T>(lib.cublasSgetriBatched, lib.cublasDgetriBatched, lib.cublasCgetriBatched,
+                         lib.cublasZgetriBatched)(stream.cublas(), n, factors, n, pivots, factors + count, n,
+                                                  statuses, count),
               "invert a stack");
     });
     std::vector<int> zero_pivots(count);

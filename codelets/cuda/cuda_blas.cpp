@@ -50,11 +50,9 @@ template <class T, class Routine, class... Output>
 void triangular(Routine call, cublasHandle_t handle, double alpha, Side side, Triangular t, Block b,
                 Output... output) {
     const Native<T> factor = native<T>(alpha);
-    check(call(handle, side == Side::left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
-               fill_mode(t),
-               cublas_op(t.op, b.type),
-               diagonal_kind(t), b.rows, b.columns,
-               &factor, pointer<T>(t.block), t.block.stride, pointer<T>(b), b.stride, output...),
+    check(call(handle, side == Side::left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT, fill_mode(t),
+               cublas_op(t.op, b.type), diagonal_kind(t), b.rows, b.columns, &factor, pointer<T>(t.block),
+               t.block.stride, pointer<T>(b), b.stride, output...),
           "apply a triangle");
 }
 
@@ -111,9 +109,10 @@ void CudaBlas::multiply_natively(const Product& product) {
         if (product.part == Part::lower) {
             const auto alpha = static_cast<Real<T>>(product.alpha);
             const auto beta = static_cast<Real<T>>(product.beta);
-            check(routine<T>(lib_.cublasSsyrk_64, lib_.cublasDsyrk_64, lib_.cublasCherk_64, lib_.cublasZherk_64)(
-                      stream_.cublas(), CUBLAS_FILL_MODE_LOWER, op_a, c.rows, product.shape().depth, &alpha,
-                      pointer<T>(a), a.stride, &beta, pointer<T>(c), c.stride),
+            check(routine<T>(lib_.cublasSsyrk_64, lib_.cublasDsyrk_64, lib_.cublasCherk_64,
+                             lib_.cublasZherk_64)(stream_.cublas(), CUBLAS_FILL_MODE_LOWER, op_a, c.rows,
+                                                  product.shape().depth, &alpha, pointer<T>(a), a.stride,
+                                                  &beta, pointer<T>(c), c.stride),
                   "update a triangle");
             return;
         }
@@ -163,14 +162,16 @@ void CudaBlas::trsm(Side side, Triangular t, Block b) {
     }
     dispatch(b.type, [&]<class T>(T) {
         if (b.columns == 1) { // several times faster
-            check(routine<T>(lib_.cublasStrsv_64, lib_.cublasDtrsv_64, lib_.cublasCtrsv_64, lib_.cublasZtrsv_64)(
-                      stream_.cublas(), fill_mode(t), cublas_op(t.op, b.type), diagonal_kind(t), b.rows,
-                      pointer<T>(t.block), t.block.stride, pointer<T>(b), 1),
+            check(routine<T>(lib_.cublasStrsv_64, lib_.cublasDtrsv_64, lib_.cublasCtrsv_64,
+                             lib_.cublasZtrsv_64)(stream_.cublas(), fill_mode(t), cublas_op(t.op, b.type),
+                                                  diagonal_kind(t), b.rows, pointer<T>(t.block),
+                                                  t.block.stride, pointer<T>(b), 1),
                   "solve with a triangle");
             return;
         }
-        triangular<T>(routine<T>(lib_.cublasStrsm_64, lib_.cublasDtrsm_64, lib_.cublasCtrsm_64, lib_.cublasZtrsm_64),
-                      stream_.cublas(), 1, side, t, b);
+        triangular<T>(
+            routine<T>(lib_.cublasStrsm_64, lib_.cublasDtrsm_64, lib_.cublasCtrsm_64, lib_.cublasZtrsm_64),
+            stream_.cublas(), 1, side, t, b);
     });
 }
 
@@ -183,7 +184,8 @@ void CudaBlas::trmm(double alpha, Side side, Triangular t, Block b) {
         const Block part = left ? b.columns_in(span) : b.rows_in(span);
         const Block product = spare(part.rows, b.type).columns_in({0, part.columns});
         dispatch(b.type, [&]<class T>(T) {
-            triangular<T>(routine<T>(lib_.cublasStrmm_64, lib_.cublasDtrmm_64, lib_.cublasCtrmm_64, lib_.cublasZtrmm_64),
+            triangular<T>(routine<T>(lib_.cublasStrmm_64, lib_.cublasDtrmm_64, lib_.cublasCtrmm_64,
+                                     lib_.cublasZtrmm_64),
                           stream_.cublas(), alpha, side, t, part, pointer<T>(product), product.stride);
         });
         copy(Part::all, product, part);
@@ -195,12 +197,12 @@ void CudaBlas::getrf(Block a, std::span<Index> pivots) {
     const cudaDataType type = data_type(a.type);
     SolverMemory memory(stream_, a.columns);
     check(lib_.cusolverDnXgetrf_bufferSize(solver(), nullptr, a.rows, a.columns, type, a.data, a.stride, type,
-                                      &memory.device_bytes, &memory.host_bytes),
+                                           &memory.device_bytes, &memory.host_bytes),
           "size getrf");
     memory.reserve(stream_);
     check(lib_.cusolverDnXgetrf(solver(), nullptr, a.rows, a.columns, type, a.data, a.stride,
-                           memory.results.column<Index>(0) + 1, type, memory.device, memory.device_bytes,
-                           memory.host.data(), memory.host_bytes, memory.results.column<int>(0)),
+                                memory.results.column<Index>(0) + 1, type, memory.device, memory.device_bytes,
+                                memory.host.data(), memory.host_bytes, memory.results.column<int>(0)),
           "run getrf");
     const Index* from_one = stream_.fetch(memory.results).column<Index>(0) + 1;
     for (Index row = 0; row < a.columns; ++row) {
@@ -214,12 +216,12 @@ Index CudaBlas::potrf(Block a) {
     const cudaDataType type = data_type(a.type);
     SolverMemory memory(stream_, 0);
     check(lib_.cusolverDnXpotrf_bufferSize(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data,
-                                      a.stride, type, &memory.device_bytes, &memory.host_bytes),
+                                           a.stride, type, &memory.device_bytes, &memory.host_bytes),
           "size potrf");
     memory.reserve(stream_);
-    check(lib_.cusolverDnXpotrf(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data, a.stride, type,
-                           memory.device, memory.device_bytes, memory.host.data(), memory.host_bytes,
-                           memory.results.column<int>(0)),
+    check(lib_.cusolverDnXpotrf(solver(), nullptr, CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data, a.stride,
+                                type, memory.device, memory.device_bytes, memory.host.data(),
+                                memory.host_bytes, memory.results.column<int>(0)),
           "run potrf");
     const int failed = *stream_.fetch(memory.results).column<int>(0);
     return failed > 0 ? failed - 1 : a.rows;
@@ -266,7 +268,7 @@ void CudaBlas::scale(Part part, Block a, std::span<const double> rows, std::span
 }
 
 void CudaBlas::read_diagonal(Block a, std::span<Complex> values) {
-    const Block diagonal = stream_.fetch({a.data, 1, std::ssize(values), a.stride + 1, a.type});
+    const Block diagonal = stream_.fetch(a.diagonal().columns_in({0, std::ssize(values)}));
     tileinv::copy(diagonal, Block::packed(values.data(), 1, diagonal.columns, Scalar::complex128));
 }
 

@@ -44,6 +44,12 @@ Event make_event(unsigned flags) {
     return Event(event);
 }
 
+OwnedStream make_stream() {
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+    return OwnedStream(stream);
+}
+
 void start_copy(cudaStream_t stream, Block from, Block to) {
     const Index size = size_of(to.type);
     check(cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.column_bytes(),

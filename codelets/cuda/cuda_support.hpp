@@ -33,12 +33,15 @@ template <class Handle, auto destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<destroy>>;
 
 using DeviceMemory = Owned<std::byte*, cudaFree>;
+using OwnedStream = Owned<cudaStream_t, cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 
 // These use the thread's current device.
 DeviceMemory allocate(Index bytes);
 int attribute(cudaDeviceAttr which);
 Event make_event(unsigned flags);
+/// One that does not wait for the host program's default stream.
+OwnedStream make_stream();
 
 /// Queues a copy between any two memories.
 void start_copy(cudaStream_t stream, Block from, Block to);

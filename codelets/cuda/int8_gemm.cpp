@@ -140,11 +140,11 @@ void multiply_residues(Stream& stream, const ResidueProduct& product) {
     const auto [m, n, k] = product.shape;
     // cuBLAS's batched form is a fifth slower than this loop.
     for (Index plane = 0; plane < product.planes(); ++plane) {
-        check(libraries().cublasGemmEx_64(stream.cublas(), CUBLAS_OP_T, CUBLAS_OP_N, m, std::min(n, m + product.diagonal),
-                              k, &one, product.left + plane * m * k, CUDA_R_8I, k,
-                              product.right + plane * n * k, CUDA_R_8I, k, &zero,
-                              product.products + 4 * plane * m * n, CUDA_R_32I, m, CUBLAS_COMPUTE_32I,
-                              CUBLAS_GEMM_DEFAULT),
+        check(libraries().cublasGemmEx_64(
+                  stream.cublas(), CUBLAS_OP_T, CUBLAS_OP_N, m, std::min(n, m + product.diagonal), k, &one,
+                  product.left + plane * m * k, CUDA_R_8I, k, product.right + plane * n * k, CUDA_R_8I, k,
+                  &zero, product.products + 4 * plane * m * n, CUDA_R_32I, m, CUBLAS_COMPUTE_32I,
+                  CUBLAS_GEMM_DEFAULT),
               "multiply residues");
     }
 }

@@ -96,10 +96,10 @@ double entrywise_demand(Stream& stream, const Product& product, const Vectors& r
             const Index left_stride = to_halves(stream, rows.some(down), left);
             const Block sums = all_sums({0, down.size()}, {0, across.size()});
             check(libraries().cublasGemmEx_64(stream.cublas(), rows.are_columns ? CUBLAS_OP_T : CUBLAS_OP_N,
-                                  columns.are_columns ? CUBLAS_OP_N : CUBLAS_OP_T, sums.rows, sums.columns,
-                                  block.depth, &one, left, CUDA_R_16F, left_stride, right, CUDA_R_16F,
-                                  right_stride, &zero, sums.data, CUDA_R_32F, sums.stride, CUBLAS_COMPUTE_32F,
-                                  CUBLAS_GEMM_DEFAULT),
+                                              columns.are_columns ? CUBLAS_OP_N : CUBLAS_OP_T, sums.rows,
+                                              sums.columns, block.depth, &one, left, CUDA_R_16F, left_stride,
+                                              right, CUDA_R_16F, right_stride, &zero, sums.data, CUDA_R_32F,
+                                              sums.stride, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
                   "multiply magnitudes");
             dispatch(product.c.type, [&]<class T>(T) {
                 for_each_entry(

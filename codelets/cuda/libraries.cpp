@@ -28,7 +28,8 @@ Libraries load() {
 // The headers rename some functions by macros, which must expand before the name becomes text.
 #define TILEINV_TEXT(name) #name
 #define TILEINV_FIND(function)                                                                               \
-    found.function = reinterpret_cast<decltype(found.function)>(required(dlsym(library, TILEINV_TEXT(function))));
+    found.function =                                                                                         \
+        reinterpret_cast<decltype(found.function)>(required(dlsym(library, TILEINV_TEXT(function))));
     void* library = open_library("cublas", CUBLAS_VER_MAJOR);
     TILEINV_CUBLAS_FUNCTIONS(TILEINV_FIND)
     library = open_library("cusolver", CUSOLVER_VER_MAJOR);

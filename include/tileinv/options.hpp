@@ -105,6 +105,10 @@ struct Options {
     std::optional<Scalar> raw_type;
     /// The result is added to an HDF5 file that exists, under a name that is free there.
     bool append = false;
+
+    /// The cudaStream_t whose work a call waits for before it touches arrays on a GPU. Without one it waits
+    /// for all of that GPU's streams.
+    std::optional<void*> stream;
 };
 
 } // namespace tileinv

@@ -45,7 +45,8 @@ module tileinv
         type(c_ptr) :: only_columns = c_null_ptr
         integer(c_int64_t) :: only_columns_count = 0
         integer(c_int32_t) :: diagonal = 0, overwrite_a = 0, raw_type = 0, append = 0
-        integer(c_int64_t) :: reserved(35) = 0
+        type(c_ptr) :: stream = c_null_ptr
+        integer(c_int64_t) :: reserved(34) = 0
     end type
 
     type, bind(c), public :: tileinv_report

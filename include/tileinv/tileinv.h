@@ -79,7 +79,8 @@ typedef struct tileinv_options {
     int32_t overwrite_a;
     int32_t raw_type; /* as output_type */
     int32_t append;
-    int64_t reserved[35]; /* zeros */
+    void* stream;         /* the cudaStream_t that made arrays on a GPU; null waits for all of its streams */
+    int64_t reserved[34]; /* zeros */
 } tileinv_options;
 
 typedef struct tileinv_report {

@@ -21,7 +21,7 @@ constexpr Scalar scalar_of() {
     }
 }
 
-/// A matrix in the caller's host memory. `Data` is `void` or `const void`.
+/// A matrix in the caller's host memory, or in a GPU's. `Data` is `void` or `const void`.
 template <class Data>
 struct BasicView {
     Data* data;

@@ -6,13 +6,14 @@ import os
 import warnings
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
 from ._errors import AccuracyWarning, InputError, ShapeError
-from ._operands import SCALARS, Result, Shape, array_like, floating, is_direct, matrix_of
+from ._libraries import Library, Shape, library_of
+from ._operands import SCALARS, Result, array_like, floating, is_direct, is_writable, matrix_of, on_host
 from ._options import ProgressBar, add_sets, is_name, options_from
 from ._runtime import RUNTIME
 
@@ -28,6 +29,11 @@ def report_from(text: str) -> Report:
     return report
 
 
+class Kept(NamedTuple):
+    factors: _core.Factors
+    library: Library | None  # of the matrix that they came from
+
+
 class Operand:
     """A matrix, vector or stack that has been opened, or kept factors."""
 
@@ -35,7 +41,10 @@ class Operand:
         self.label = label
         self.array: Any = None
         self.opened: _core.Matrix | _core.Factors | None = None
-        if is_name(value):
+        self.library = library_of(value)
+        if isinstance(value, Kept):
+            value, self.library = value
+        elif is_name(value):
             name = os.fsencode(value)
             call.sources.append(name)
             must_be_written = not is_square or bool(call.options.shift)
@@ -49,7 +58,7 @@ class Operand:
             self.opened, self.dtype = value, np.dtype(value.type)
             self.shape: Shape = (value.order,) * 2 if isinstance(value, _core.Factors) else tuple(value.shape)
         else:
-            self.array = array_like(value)
+            self.array = array_like(value, self.library)
             self.shape, self.dtype = tuple(self.array.shape), floating(self.array.dtype)
         if is_square and (len(self.shape) < 2 or self.shape[-1] != self.shape[-2]):
             raise ShapeError(f"{label} has the shape {self.shape}: its last two axes must be square")
@@ -61,9 +70,7 @@ class Operand:
     def matrix(self) -> _core.Matrix:
         if isinstance(self.opened, _core.Factors):
             raise InputError("kept factors can stand only for A, in inv, solve, slogdet and cholesky")
-        return self.opened or matrix_of(
-            self.array[:, None] if len(self.shape) == 1 else self.array, self.label
-        )
+        return self.opened or matrix_of(self.array, self.label)
 
     def as_first(self) -> _core.Matrix | _core.Factors:
         return self.opened or self.matrix()
@@ -72,7 +79,7 @@ class Operand:
         """As an array of the shape stack + size."""
         if self.array is None:
             raise InputError(f"{self.label} must be an array or a dataset for this call on stacks")
-        array = np.asarray(self.array[...])
+        array = on_host(self.array)
         return np.broadcast_to(array.reshape(size) if array.ndim == 1 else array, stack + size)
 
 
@@ -111,8 +118,10 @@ class Call:
     def first(self, value: Any, is_square: bool = True) -> Operand:
         a = Operand(value, "A", self, is_square)
         self.add_sets(lambda: a.shape[-1])
-        if self.options.overwrite_a and not (is_direct(a.array) and a.array.flags.writeable):
+        if self.options.overwrite_a and not (is_direct(a.array) and is_writable(a.array)):
             self.options.overwrite_a = False
+        if self.options.overwrite_a and a.library:
+            a.library.note_written(value)
         return a
 
     def order(self, a: Operand) -> int:

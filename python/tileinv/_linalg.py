@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._call import OPERATIONS, Call, Operand, Report, report_from
+from ._call import OPERATIONS, Call, Kept, Operand, Report, report_from
 from ._errors import InputError, ShapeError
-from ._operands import SCALARS, Result, Shape, is_direct, matrix_of
+from ._gpu_array import GpuArray
+from ._libraries import Library, Shape
+from ._operands import SCALARS, Result, is_direct, matrix_of, may_share_memory
 from ._options import choice, is_name, scalar
 
 
@@ -24,17 +26,14 @@ def _stack_of(a: Operand, b: Operand) -> Shape:
         raise ShapeError(f"stacks of the shapes {a.shape} and {b.shape} do not broadcast") from None
 
 
-def _shares(operand: Operand, out: Any) -> bool:
-    return (
-        isinstance(out, np.ndarray)
-        and isinstance(operand.array, np.ndarray)
-        and np.may_share_memory(operand.array, out)
-    )
+def _library_for(a: Operand, b: Operand) -> Library | None:
+    """A result lies on a GPU if either operand does."""
+    return b.library if b.library and not (a.library and a.library.is_on_gpu) else a.library
 
 
 def _keep_apart(call: Call, a: Operand, *others: Any) -> None:
     """A's array may be worked in only if nothing else lies there."""
-    if call.options.overwrite_a and any(_shares(a, other) for other in others):
+    if call.options.overwrite_a and any(may_share_memory(a.array, other) for other in others):
         call.options.overwrite_a = False
 
 
@@ -47,22 +46,27 @@ def _invert(call: Call, value: Any, out: Any) -> Any:
     options = call.options
     is_whole = not (options.diagonal or options.subset or options.only_rows or options.only_columns)
     if out is None and call.options.overwrite_a and is_whole and not stack and dtype == a.dtype:
-        out = a.array
-    is_fortran = not stack and isinstance(a.array, np.ndarray) and a.array.flags.f_contiguous
-    result = Result(
-        out, stack + (size[:1] if call.options.diagonal else size), dtype, "F" if is_fortran else "C"
+        out = value if a.library else a.array
+    is_fortran = not stack and (
+        a.array.is_fortran
+        if isinstance(a.array, GpuArray)
+        else isinstance(a.array, np.ndarray) and a.array.flags.f_contiguous
     )
+    result = Result(
+        out, stack, size[:1] if call.options.diagonal else size, dtype, a.library, "F" if is_fortran else "C"
+    )
+    given = result.given
     if 0 in a.shape:
         pass
     elif stack:
         (call.run_stack if is_whole else call.run_each)(stack, a, None, size, result)
-    elif out is a.array and is_direct(out) and is_whole:
+    elif out is (value if a.library else a.array) and is_direct(given) and is_whole:
         matrix = result.matrix(size, call.sources, call.options)
         call.run(matrix, None, matrix)
     else:
-        _keep_apart(call, a, out)
+        _keep_apart(call, a, given)
         # An array of its own is worked in place. Any other target waits for the verdict.
-        waits = out is not None and (_shares(a, out) or not is_direct(out))
+        waits = out is not None and (may_share_memory(a.array, given) or not is_direct(given))
         call.run(a.as_first(), None, result.matrix(size, call.sources, call.options), waits)
     return result.finish()
 
@@ -89,18 +93,21 @@ def _with_right_side(call: Call, a: Operand, rows: Shape, value: Any, out: Any) 
     if not b.shape or b.shape[0 if is_vector else -2] != rows[1]:
         raise ShapeError(f"A has the shape {a.shape}, so B needs {rows[1]} rows, but its shape is {b.shape}")
     stack, size = _stack_of(a, b), (rows[0], 1 if is_vector else b.shape[-1])
-    result = Result(out, stack + (size[:1] if is_vector else size), call.dtype(a, b))
+    result = Result(out, stack, size[:1] if is_vector else size, call.dtype(a, b), _library_for(a, b))
+    given = result.given
     solves = call.operation is OPERATIONS["solve"]
-    _keep_apart(call, a, out, b.array)
+    _keep_apart(call, a, given, b.array)
     if 0 in result.shape:
         pass
     elif rows[1] == 0:
         result.member(())[...] = 0
     elif not stack:
-        waits = solves or (out is not None and not is_direct(out))
+        waits = solves or (out is not None and not is_direct(given))
         if not solves:  # its result is written while its operands are read
             for operand in (a, b):
-                operand.array = operand.array.copy() if _shares(operand, out) else operand.array
+                operand.array = (
+                    operand.array.copy() if may_share_memory(operand.array, given) else operand.array
+                )
         call.run(a.as_first(), b.matrix(), result.matrix(size, call.sources, call.options), waits)
     elif solves and len(a.shape) == 2:  # one factorisation serves all members
         columns = np.moveaxis(b.members(stack, size), -2, 0)
@@ -154,7 +161,12 @@ def slogdet(a: Any, **options: Any) -> Any:
                 report.determinant_sign if signs.dtype.kind == "c" else report.determinant_sign.real
             )
             logarithms[index] = report.log_abs_determinant
-        return call.finish(SlogdetResult(signs[()], logarithms[()]))
+        library = first.library
+        return call.finish(
+            SlogdetResult(
+                *(library.from_numpy(part) if library else part[()] for part in (signs, logarithms))
+            )
+        )
 
 
 def cholesky(a: Any, *, out: Any = None, **options: Any) -> Any:
@@ -164,8 +176,8 @@ def cholesky(a: Any, *, out: Any = None, **options: Any) -> Any:
             return call.finish(out)
         first = call.first(a)
         stack, size = first.shape[:-2], (call.order(first),) * 2
-        result = Result(out, stack + size, call.dtype(first), "C" if stack else "F")
-        _keep_apart(call, first, out)
+        result = Result(out, stack, size, call.dtype(first), first.library, "C" if stack else "F")
+        _keep_apart(call, first, result.given)
         if 0 in first.shape:
             pass
         elif stack:
@@ -192,8 +204,9 @@ def verify(a: Any, x: Any, **options: Any) -> Report:
 class Factorization:
     """A factored matrix, which answers without A and checks each answer. Threads may use it at once."""
 
-    def __init__(self, factors: _core.Factors, array: Any = None) -> None:
+    def __init__(self, factors: _core.Factors, library: Library | None = None, array: Any = None) -> None:
         self._factors = factors
+        self._kept = Kept(factors, library)
         self._array = array  # in which they may lie
 
     @property
@@ -201,19 +214,19 @@ class Factorization:
         return report_from(self._factors.report.json())
 
     def solve(self, b: Any, **options: Any) -> Any:
-        return solve(self._factors, b, **options)
+        return solve(self._kept, b, **options)
 
     def inv(self, **options: Any) -> Any:
-        return inv(self._factors, **options)
+        return inv(self._kept, **options)
 
     def inv_diagonal(self, **options: Any) -> Any:
-        return inv_diagonal(self._factors, **options)
+        return inv_diagonal(self._kept, **options)
 
     def slogdet(self, **options: Any) -> Any:
-        return slogdet(self._factors, **options)
+        return slogdet(self._kept, **options)
 
     def cholesky(self, **options: Any) -> Any:
-        return cholesky(self._factors, **options)
+        return cholesky(self._kept, **options)
 
     def save(self, file: str | os.PathLike[str], **options: Any) -> None:
         with Call("factor", options) as call:
@@ -226,7 +239,9 @@ def factor(a: Any, **options: Any) -> Any:
         first = call.first(a)
         factors = _core.Factors.of(_single(first), call.options)
         call.note(factors.report)
-        return call.finish(Factorization(factors, first.array if call.options.overwrite_a else None))
+        return call.finish(
+            Factorization(factors, first.library, first.array if call.options.overwrite_a else None)
+        )
 
 
 def load(file: str | os.PathLike[str], **options: Any) -> Factorization:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._errors import InputError, ShapeError
+from ._gpu_array import GpuArray, has_unit_stride
+from ._libraries import Library, Shape, library_of
 
 Array = NDArray[Any]
-Shape = tuple[int, ...]
 SCALARS: dict[np.dtype[Any], _core.Scalar] = {
     np.dtype(name): scalar for name, scalar in _core.Scalar.__members__.items()
 }
@@ -30,12 +31,16 @@ def floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
 
 
-def array_like(value: Any) -> Any:
-    """An array, or an object that has a shape and a dtype and gives arrays for slices."""
+def array_like(value: Any, library: Library | None = None) -> Any:
+    """An array, a GpuArray, or an object that has a shape and a dtype and gives arrays for slices."""
     if type(value) is np.ndarray:
         return value
+    if library:
+        value = library.plain(value)
+        stays = library.is_on_gpu and len(value.shape) in (1, 2) and 0 not in value.shape
+        return GpuArray(value, library) if stays else library.to_numpy(value)
     if hasattr(value, "__cuda_array_interface__"):
-        raise InputError("the array is on a GPU: copy it to the host")
+        raise InputError("the array is on a GPU, and has no DLPack: give cupy.asarray of it")
     if hasattr(value, "toarray"):
         raise InputError("the matrix is sparse: give its toarray()")
     if isinstance(value, np.ma.MaskedArray):  # missing values are refused where they are used
@@ -48,19 +53,30 @@ def array_like(value: Any) -> Any:
     return np.asarray(value[...] if is_sliced else value)
 
 
+def on_host(array: Any) -> Array:
+    """All of what `array_like` gave."""
+    return np.asarray(array.library.to_numpy(array.native) if isinstance(array, GpuArray) else array[...])
+
+
+def is_writable(array: Any) -> bool:
+    return bool(array.library.is_mutable if isinstance(array, GpuArray) else array.flags.writeable)
+
+
+def may_share_memory(one: Any, other: Any) -> bool:
+    if isinstance(one, GpuArray) and isinstance(other, GpuArray):
+        return one.may_share_memory(other)
+    return isinstance(one, np.ndarray) and isinstance(other, np.ndarray) and np.may_share_memory(one, other)
+
+
 def is_direct(array: Any) -> bool:
     """Whether the library can use a matrix, or a stack of them, where it lies."""
+    if isinstance(array, GpuArray):
+        return array.is_direct
     if not isinstance(array, np.ndarray) or array.dtype not in SCALARS or not array.flags.aligned:
         return False
     if array.flags.c_contiguous or array.ndim > 2:
         return bool(array.flags.c_contiguous)
-    size = array.itemsize
-    return any(
-        array.strides[inner] == size
-        and array.strides[1 - inner] % size == 0
-        and array.strides[1 - inner] >= size * array.shape[inner]
-        for inner in (0, 1)
-    )
+    return has_unit_stride(array.shape, array.strides, array.itemsize)
 
 
 def _sliced(source: Any, dtype: np.dtype[Any], label: str) -> _core.Matrix:
@@ -80,7 +96,12 @@ def _sliced(source: Any, dtype: np.dtype[Any], label: str) -> _core.Matrix:
 
 
 def matrix_of(array: Any, label: str) -> _core.Matrix:
-    """For reading a matrix or a stack with three axes."""
+    """For reading a matrix or a stack with three axes. A vector is a column."""
+    if isinstance(array, GpuArray):
+        array = array if array.is_direct else array.copy(floating(array.dtype))
+        return _core.Matrix.of_gpu_array(array.exported, SCALARS[array.dtype], label)
+    if len(array.shape) == 1:
+        array = array[:, None]
     if is_direct(array):
         return _core.Matrix.of_array(array, SCALARS[array.dtype], label)
     dtype = floating(array.dtype)
@@ -90,26 +111,48 @@ def matrix_of(array: Any, label: str) -> _core.Matrix:
 
 
 class Result:
-    """Where a result of `shape` goes: a new array, the caller's, or a file."""
+    """Where a result of the shape stack + size goes: a new array of `library`, the caller's, or a file."""
 
-    def __init__(self, out: Any, shape: Shape, dtype: np.dtype[Any], order: Any = "C") -> None:
-        self.shape, self.dtype, self._out = shape, dtype, out
+    def __init__(
+        self,
+        out: Any,
+        stack: Shape,
+        size: Shape,
+        dtype: np.dtype[Any],
+        library: Library | None,
+        order: Any = "C",
+    ) -> None:
+        self.shape, self.dtype, self._out = stack + size, dtype, out
+        self._library = library if out is None else library_of(out)
+        # The caller's array as `array_like` gives it, and what the jobs write, which may have to be copied there.
+        self.given: Any = None
         self._array: Any = None
-        if out is None:
-            self._array = self._out = np.empty(shape, dtype, order)
+        if out is None and library and library.is_on_gpu and not stack and 0 not in size:
+            self._array = GpuArray(library.empty(size, dtype, order), library)
+        elif out is None:
+            self._array = np.empty(self.shape, dtype, order)
         elif not isinstance(out, str | os.PathLike):
-            self._take(out)
+            self._take(out, bool(stack))
 
-    def _take(self, out: Any) -> None:
-        if not isinstance(getattr(out, "dtype", None), np.dtype) or out.dtype.kind not in "fc":
+    def _take(self, out: Any, is_stack: bool) -> None:
+        library = self._library
+        dtype = library.dtype_of(library.plain(out)) if library else getattr(out, "dtype", None)
+        if not isinstance(dtype, np.dtype) or dtype.kind not in "fc":
             raise InputError("out is a file name, or an array or dataset of a floating-point type")
         if tuple(out.shape) != self.shape:
             raise ShapeError(f"out has the shape {tuple(out.shape)}, but the result has {self.shape}")
-        if isinstance(out, np.ndarray) and not out.flags.writeable:
+        if not library.is_mutable if library else isinstance(out, np.ndarray) and not out.flags.writeable:
             raise InputError("out is read-only")
-        if out.dtype.itemsize < (8 if out.dtype.kind == "c" else 4):
+        if out.dtype.itemsize < (8 if dtype.kind == "c" else 4):
             raise InputError("out has less than single precision, in which the check would not hold")
-        self.dtype = floating(out.dtype)
+        self.dtype = floating(dtype)
+        if library and (library.is_on_gpu and is_stack or not library.is_plain(out)):
+            self._array = np.empty(self.shape, self.dtype)
+            return
+        self.given = out = array_like(out, library) if library else out
+        if isinstance(out, GpuArray):
+            self._array = out if out.is_direct else out.copy(self.dtype)
+            return
         is_whole = len(self.shape) == 2 or (
             len(self.shape) == 1 and is_direct(out) and out.flags.c_contiguous
         )
@@ -122,7 +165,7 @@ class Result:
     def member(self, index: Shape) -> Any:
         if self.is_file:
             raise InputError("this result of a stack cannot be written to a file: give an array or a dataset")
-        return self._array[index]
+        return (self._array.native if isinstance(self._array, GpuArray) else self._array)[index]
 
     def matrix(self, size: Shape, sources: list[bytes], options: _core.Options) -> _core.Matrix:
         """`size` is (rows, columns), or (members, rows, columns). No file of `sources` is overwritten."""
@@ -132,12 +175,25 @@ class Result:
                 raise InputError(f"a file takes a stack with three axes, not one of the shape {self.shape}")
             name, members = os.fsencode(self._out), math.prod(size[:-2])
             return _core.Matrix.of_output(name, size[-2:], len(self.shape), members, scalar, sources, options)
+        if isinstance(self._array, GpuArray):
+            return matrix_of(self._array, "the result")
         array = self._array if self.shape == size else self._array.reshape(size)
         if is_direct(array):
             return _core.Matrix.of_array(array, scalar, "the result")
         return _sliced(array, self.dtype, "the result")
 
     def finish(self) -> Any:
-        if not self.is_file and self._array is not self._out:
-            self._out[...] = self._array
+        if self.is_file:
+            return self._out
+        made = self._array
+        if isinstance(made, GpuArray):
+            made = made.native
+        elif self._library:
+            made = self._library.from_numpy(made)
+        if self._out is None:
+            return made
+        if self._array is not self.given:
+            self._out[...] = made
+        elif self._library:
+            self._library.note_written(self._out)
         return self._out

@@ -18,8 +18,6 @@ constexpr Index loaded_kernel_bytes = 24 * mib;
 /// The GPU maps each 4 KiB of pinned host memory with 8 bytes of its own.
 constexpr Index pinned_bytes_a_table_byte = 512;
 constexpr Index shortest_early_sort = 30000;
-/// These nearly fill PCIe 5.
-constexpr int most_staging_threads = 8;
 
 /// Deals tiles out so that each device's count stays closest to its share.
 std::vector<int> deal(Index tiles, const Machine& machine, double cpu_share) {
@@ -67,8 +65,8 @@ bool fit_host(Plan& plan, const Workload& workload, const Machine& machine, cons
     plan.resident = (!streamed || 2 * own_bytes <= tiles * slot_bytes) &&
                     plan.host_bytes + own_bytes <= machine.host_memory;
     const Index room = machine.host_memory - plan.host_bytes - (plan.resident ? own_bytes : 0);
-    if (room < 0 ||
-        (!plan.resident && (workload.is_in_place(0) || workload.holding == Workload::Holding::settled))) {
+    if (room < 0 || (!plan.resident && (workload.is_in_place(0) || workload.card != nullptr ||
+                                        workload.holding == Workload::Holding::settled))) {
         return false;
     }
     const Index reader_room = plan.resident ? room : room / 16;
@@ -135,7 +133,10 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
     const Scheme scheme = plan.width >= narrowest_strassen ? Scheme::strassen : Scheme::plain;
     StreamSetup setup = candidate.roomy_gemm ? stream_setup(shape, gpu, candidate, 2048, 8192, scheme)
                                              : stream_setup(shape, gpu, candidate, 1024, 4096, Scheme::plain);
-    const Index fixed = plan.streams * library_bytes_a_stream + loaded_kernel_bytes +
+    const auto [height, columns] = shape.operands[0];
+    const Index home_bytes =
+        plan.on_card.empty() || workload.is_in_place(0) ? 0 : device_stride(height) * columns * size;
+    const Index fixed = home_bytes + plan.streams * library_bytes_a_stream + loaded_kernel_bytes +
                         pinned_bytes(workload, plan) / pinned_bytes_a_table_byte;
     const Index room = gpu.memory - fixed - plan.streams * setup.bytes();
 
@@ -143,17 +144,18 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
     Shape stored = shape;
     stored.panels = plan.stores && shape.kind == Shape::Kind::factoring ? Shape::Panels::whole : shape.panels;
     const Tiling tiling(stored, plan.width);
-    const Index tiles = tiling.others().end;
+    const Index tiles = tiling.others().end - plan.on_card.size();
     const Index owned = std::ranges::count(plan.owners, static_cast<int>(plan.gpus.size()));
     const Index useful = std::min(tiles, owned + 3);
-    const Index packed_bytes = round_up(packed_offset(tiling, tiles), StreamSetup::alignment);
+    const Index packed_bytes =
+        round_up(packed_offset(plan, tiling, tiling.others().end), StreamSetup::alignment);
     const bool packed = !shape.is_product() && useful == tiles && packed_bytes <= room;
     // Each tile of a group needs a piece, and so does the next task.
     const Index slots =
         packed
             ? tiles
             : std::min((room + plan.gpu_piece_bytes) / (plan.gpu_slot_bytes + plan.gpu_piece_bytes), useful);
-    if (slots < std::min<Index>(tiles, 2)) {
+    if (room < 0 || slots < std::min<Index>(tiles, 2)) {
         return false;
     }
     const Index pieces = shape.is_product() ? slots - 1 : 0;
@@ -164,7 +166,7 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
         std::min(setup.spare_bytes() + left,
                  stream_setup(shape, gpu, candidate, most_block_rows, most_block_columns, scheme).int8_bytes);
     // One panel is in use while the next arrives.
-    const Index for_panels = slots >= 4 ? 2 : 1;
+    const Index for_panels = slots >= 4 && plan.on_card.empty() ? 2 : 1;
     plan.gpus.push_back({.slots = slots,
                          .group = slots == tiles ? slots : slots - for_panels,
                          .pieces = pieces,
@@ -176,7 +178,8 @@ bool fit_gpu(Plan& plan, const Workload& workload, const Gpu& gpu, const Candida
 }
 
 bool is_for_one_staged_gpu(const Plan& plan) {
-    return plan.gpus.size() == 1 && plan.staging_threads > 0 && std::ranges::count(plan.owners, host) == 0;
+    return plan.gpus.size() == 1 && plan.staging_threads > 0 && plan.on_card.empty() &&
+           std::ranges::count(plan.owners, host) == 0;
 }
 
 /// No tile can come back before the scan has ended, so the GPU must hold enough to stay busy until then.
@@ -205,7 +208,8 @@ Sorting sorting_for(const Workload& workload, const Plan& plan) {
         return Sorting::in_download;
     }
     // Sorting early moves some columns twice, which is free only while a GPU still has work.
-    const bool early = !plan.gpus.empty() && (!plan.gpus[0].packed || shape.height() >= shortest_early_sort);
+    const bool early = !plan.gpus.empty() && plan.on_card.empty() &&
+                       (!plan.gpus[0].packed || shape.height() >= shortest_early_sort);
     return early ? Sorting::early : Sorting::afterwards;
 }
 
@@ -216,21 +220,26 @@ Index pinned_bytes(const Workload& workload, const Plan& plan) {
     return workload.bytes_in(Workload::Home::in_place) + (workload.is_all_in_place() ? 0 : plan.host_bytes);
 }
 
-Index packed_offset(const Tiling& tiling, Index tile) {
+Index packed_offset(const Plan& plan, const Tiling& tiling, Index tile) {
     Index entries = 0;
-    for (Index earlier = 0; earlier < tile; ++earlier) {
+    for (Index earlier = plan.on_card.end; earlier < tile; ++earlier) {
         entries += packed_rows(tiling[earlier]).size() * tiling[earlier].columns.size();
     }
     return entries * size_of(tiling.type());
 }
 
 std::optional<Plan> fit(const Workload& workload, const Machine& machine, const Candidate& candidate) {
+    if (workload.card != nullptr && candidate.cpu_share > 0) {
+        return std::nullopt;
+    }
     Plan plan;
     plan.width = candidate.width;
     plan.ranks = machine.ranks;
     plan.cpus = machine.cpus;
     plan.is_inline = candidate.is_inline;
     plan.streams = candidate.streams;
+    plan.on_card.end =
+        workload.card != nullptr ? ceil_div(workload.shape.operands[0].columns, plan.width) : 0;
     if (const auto gpus = static_cast<int>(machine.gpus.size()); gpus > 0 && !candidate.pinned) {
         plan.staging_threads = std::clamp(machine.cpus / gpus / 2, 1, most_staging_threads);
     }

@@ -47,6 +47,8 @@ struct Plan {
     std::vector<int> owners;
     Span partners; ///< a product's tiles of B, which go with their tiles of C instead
 
+    /// The tiles whose home is on the GPU. They need no slots there, and no copies.
+    Span on_card;
     bool resident = true; ///< every tile has a fixed place in host memory
     Sorting sorting = Sorting::none;
     bool stores = false;
@@ -88,9 +90,6 @@ struct Plan {
     int blas_threads() const { return cpus / cpu_workers(); }
 };
 
-/// Rows between a GPU slot's columns. cuBLAS is 40% faster on aligned ones.
-constexpr Index device_stride(Index height) { return round_up(height, 16); }
-
 /// The host memory that a plan with GPUs pins.
 Index pinned_bytes(const Workload& workload, const Plan& plan);
 
@@ -99,7 +98,7 @@ inline Span packed_rows(const Tile& tile) {
     return {tile.rows.begin / 16 * 16, device_stride(tile.rows.end)};
 }
 /// Where a tile's packed slot starts, in bytes. `tiling.count()` gives the end of the last.
-Index packed_offset(const Tiling& tiling, Index tile);
+Index packed_offset(const Plan& plan, const Tiling& tiling, Index tile);
 
 /// A job has at most this many tiles, since its tasks grow with their square.
 constexpr Index most_tiles = 16384;

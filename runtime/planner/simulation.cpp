@@ -18,6 +18,7 @@ double pass_rate(const Machine& machine, const Shape& shape) {
     return machine.profile.pass_share * host_rate(machine) * rows /
            (rows + machine.profile.short_column_rows);
 }
+double card_rate(const Machine& machine) { return machine.gpus[0].rates.memory_bytes / 2; }
 double first_touch(const Machine& machine) { return machine.profile.first_touch_share * host_rate(machine); }
 
 /// A pass over memory beside other work, of which `pinning_seconds` slow the pass down.
@@ -104,6 +105,11 @@ private:
     double seconds_for(const Task& task) const {
         const auto bytes = static_cast<double>(task.bytes);
         const bool on_disk = is_on_disk(task);
+        if (task.device == host && plan_.on_card.contains(task.tile)) {
+            const auto passed =
+                static_cast<double>(task.bytes + task.work.entries * size_of(workload_.shape.type));
+            return task.lane == Lane::write ? 0 : profile_.host_pass_seconds + passed / card_rate(machine_);
+        }
         switch (task.lane) {
         case Lane::compute:
             return task.device == host ? cpu_seconds(task.work) : gpu_seconds(task.work, task.device);
@@ -189,7 +195,7 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
     const Profile& profile = machine.profile;
     // The scan leaves what it has read from a file in place. Kept factors have no scan.
     const auto loaded = [&](int operand) {
-        return workload.is_in_place(operand) ||
+        return workload.is_in_place(operand) || (operand == 0 && workload.card != nullptr) ||
                (workload.medium != Medium::memory &&
                 (operand > 0 || workload.shape.kind != Shape::Kind::substituting));
     };
@@ -204,9 +210,10 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
         plan.ranks;
     const double scan =
         static_cast<double>((scans_late ? 0 : workload.scanned) * size_of(shape.type)) / plan.ranks *
-        (0.8 / pass_rate(machine, shape) + (workload.medium == Medium::disk       ? 1 / profile.disk_read
-                                            : workload.medium == Medium::ram_file ? 1 / profile.ram_file_reads
-                                                                                  : 0));
+        ((workload.card != nullptr ? 1 / card_rate(machine) : 0.8 / pass_rate(machine, shape)) +
+         (workload.medium == Medium::disk       ? 1 / profile.disk_read
+          : workload.medium == Medium::ram_file ? 1 / profile.ram_file_reads
+                                                : 0));
     const double start = plan.gpus.empty() || machine.started ? 0 : profile.gpu_start_seconds;
     const double opening = plan.gpus.empty() ? 0
                            : machine.started ? profile.gpu_reopen_seconds
@@ -218,7 +225,10 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
             first_touch(machine);
     const double ready = plan.resident && !plan.stores ? side_by_side(scan, pin + start, pin)
                                                        : start + side_by_side(scan, pin, pin);
-    const double sorting = plan.sorting == Sorting::afterwards ? bytes / host_rate(machine) : 0;
+    const double sorting =
+        plan.sorting == Sorting::afterwards
+            ? bytes / (workload.card != nullptr ? card_rate(machine) / 2 : host_rate(machine))
+            : 0;
     const double unmap =
         workload.medium == Medium::ram_file && plan.maps_ram_output() ? bytes / profile.unmapping : 0;
     const double tail = clock.seconds() - clock.gpu_seconds() + sorting + unmap;

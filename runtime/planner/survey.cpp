@@ -49,20 +49,12 @@ Index bytes_or(const std::optional<std::uint64_t>& option, Index otherwise) {
     return option ? static_cast<Index>(std::min<std::uint64_t>(*option, plenty)) : otherwise;
 }
 
-Index host_budget(const Request& request) {
-    const Index available = available_memory() - request.ram_file_bytes;
-    const Index usable = std::max(available - available / 25 - fixed_host_bytes, available / 4);
-    return bytes_or(request.options.host_memory, std::max<Index>(usable, 0)) /
-           request.ranks.sharers(node_key()).count;
-}
-
 /// Ranks that see the same cards take turns through them, and share one if there are too few.
 void survey_gpus(PlannedMachine& planned, const Workload& workload, const Request& request,
                  const Engine& engine) {
     const Options& options = request.options;
     Ranks& ranks = request.ranks;
     const Accelerators visible = engine.accelerators();
-    const int count = static_cast<int>(visible.size());
     std::uint64_t key = 0;
     ranks.together([&] {
         for (const auto& gpu : ranks.count > 1 ? visible : Accelerators{}) {
@@ -70,24 +62,32 @@ void survey_gpus(PlannedMachine& planned, const Workload& workload, const Reques
         }
     });
     const Ranks::Sharers sharers = ranks.sharers(key);
+    const int count = static_cast<int>(visible.size());
+    Accelerators own;
     for (int index = count > 0 ? sharers.index % count : 0; index < count; index += sharers.count) {
-        planned.gpus.push_back(visible[index]);
+        if (workload.card == nullptr || workload.card == visible[index].get()) {
+            own.push_back(visible[index]);
+        }
     }
-    const Index available = ranks.reduced(Reduction::min, std::ssize(planned.gpus));
-    if (request.imagined_ranks > 0 && options.gpus > available) {
+    if (request.imagined_ranks > 0 && options.gpus > std::ssize(own)) {
         Gpu assumed = planned.machine.profile.gpu;
         assumed.memory = bytes_or(options.gpu_memory, assumed.memory);
         planned.machine.gpus.assign(*options.gpus, assumed);
         planned.warning = "the GPUs asked for are not here: this assumes H100s";
         return;
     }
-    require_gpus(options, available);
     const Index worthwhile = ceil_div(workload.shape.widest(), columns_a_gpu * ranks.count);
-    planned.gpus.resize(options.gpus ? *options.gpus : std::min(available, worthwhile));
-    for (const auto& accelerator : planned.gpus) {
-        Gpu gpu;
-        ranks.together(
-            [&] { gpu = accelerator->survey(workload.shape.type, bytes_or(options.gpu_memory, plenty)); });
+    const GpuChoice choice =
+        choose_gpus(own, options.gpus.value_or(worthwhile), workload.shape.type, options);
+    const Index available = ranks.reduced(Reduction::min, std::ssize(choice.surveys));
+    choice.require(workload.card != nullptr ? Options{.gpus = 1} : options, available);
+    if (!choice.troubles.empty()) {
+        planned.warning =
+            fmt::format("this runs on {}, because {}", available == 0 ? "the CPU" : "the other GPUs",
+                        fmt::join(choice.troubles, "; "));
+    }
+    planned.gpus.assign(choice.accelerators.begin(), choice.accelerators.begin() + available);
+    for (Gpu gpu : std::span(choice.surveys).first(available)) {
         const Index on_card = ceil_div(sharers.count, count);
         gpu.memory = ranks.reduced(Reduction::min, gpu.memory / on_card);
         for (double* rate :
@@ -110,8 +110,9 @@ PlannedMachine place_on_gpus_if_possible(PlannedMachine cpu, const Workload& wor
             gpu.plan = make_plan(workload, gpu.machine, choices_of(options));
             return gpu;
         }
+        cpu.warning = gpu.warning;
     } catch (const ResourceError& error) {
-        if (options.gpus || options.gpu_memory) {
+        if (options.gpus || options.gpu_memory || workload.card != nullptr) {
             throw;
         }
         cpu.warning = fmt::format("this runs on the CPU, because {}", error.what());
@@ -122,19 +123,34 @@ PlannedMachine place_on_gpus_if_possible(PlannedMachine cpu, const Workload& wor
 
 } // namespace
 
-void require_gpus(const Options& options, Index available) {
-    if (options.gpus.value_or(0) > available) {
-        fail<ResourceError>("--gpus {} was asked for, but {} can be used here: check nvidia-smi and "
-                            "CUDA_VISIBLE_DEVICES, and that tileinv was built with CUDA",
-                            options.gpus.value_or(0), available);
+std::vector<std::string> describe_gpus() {
+    const CudaDriver driver = describe_cuda_driver();
+    std::vector<std::string> lines{driver.trouble.empty() ? driver.versions : driver.trouble};
+    const std::shared_ptr<Engine> engine = Engine::shared();
+    const auto turn = engine->take_turn();
+    for (const auto& gpu : engine->accelerators()) {
+        const GpuChoice choice = choose_gpus({gpu}, 1, Scalar::float64, {});
+        lines.push_back(choice.surveys.empty() ? "skipped: " + choice.troubles.at(0)
+                                               : fmt::format("{}: {} free of {}", gpu->name(),
+                                                             format_bytes(choice.surveys[0].memory),
+                                                             format_bytes(gpu->total_memory())));
     }
+    return lines;
+}
+
+Index host_budget(const Options& options, Index ram_file_bytes) {
+    if (options.host_memory) {
+        return bytes_or(options.host_memory, 0);
+    }
+    const Index available = available_memory() - ram_file_bytes;
+    return std::max({available - available / 25 - fixed_host_bytes, available / 4, Index{0}});
 }
 
 Choices choices_of(const Options& options) { return {options.tile_width, options.cpu_share, options.gemm}; }
 
 bool is_tiny(const Workload& workload, const Request& request) {
     const Options& options = request.options;
-    return workload.flops < 3e8 &&
+    return workload.flops < 3e8 && workload.card == nullptr &&
            workload.bytes_in(Workload::Home::own) < size_of(workload.shape.type) << 20 &&
            options.gpus.value_or(0) == 0 && !options.cpus && request.ranks.count == 1 &&
            request.imagined_ranks == 0 && !options.tile_width && !options.host_memory && !workload.checkpoint;
@@ -151,7 +167,8 @@ PlannedMachine place(const Workload& workload, const Request& request, Engine* e
     }
     // Every rank must arrive at the same plan.
     cpu.machine.cpu_flops = ranks.reduced(Reduction::min, core_flops(workload.shape.type));
-    cpu.machine.host_memory = ranks.reduced(Reduction::min, host_budget(request));
+    cpu.machine.host_memory = ranks.reduced(Reduction::min, host_budget(options, request.ram_file_bytes) /
+                                                                ranks.sharers(node_key()).count);
     cpu.machine.ranks = std::max(ranks.count, request.imagined_ranks);
     cpu.machine.started = ranks.count == 1 && engine->started();
     if (workload.reader_bytes > std::max(cpu.machine.host_memory / 10 * 9, Index{1} << 20)) {
@@ -159,6 +176,10 @@ PlannedMachine place(const Workload& workload, const Request& request, Engine* e
             "a compressed chunk of the input needs {} to read, and the host budget is {}: make the "
             "chunks smaller with h5repack -l CHUNK=128x128 IN OUT, or raise --host-memory",
             format_bytes(workload.reader_bytes), format_bytes(cpu.machine.host_memory));
+    }
+
+    if (workload.card != nullptr) {
+        return place_on_gpus_if_possible(cpu, workload, request, *engine);
     }
 
     const bool gpus_started = ranks.count == 1 && engine->drives_gpus();

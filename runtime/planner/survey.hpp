@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/engine.hpp"
+#include "runtime/planner/gpu_choice.hpp"
 #include "runtime/planner/plan.hpp"
 #include "runtime/ranks.hpp"
 
@@ -28,8 +29,10 @@ struct Request {
     bool may_be_incomplete = false;
 };
 
-/// An explicit number of GPUs is obeyed or refused.
-void require_gpus(const Options& options, Index available);
+/// For people: a line on the driver, and one for each GPU, with why it would be skipped.
+std::vector<std::string> describe_gpus();
+/// The host memory that a job on one rank may take beside what is in use.
+Index host_budget(const Options& options, Index ram_file_bytes = 0);
 Choices choices_of(const Options& options);
 
 /// Whether a job is too small for any plan but the calling thread's.

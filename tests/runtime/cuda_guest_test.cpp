@@ -4,8 +4,6 @@
 #include "tiles/buffer.hpp"
 #include "tiles/parallel.hpp"
 
-#include <gmock/gmock.h>
-
 #include <future>
 
 namespace tileinv::testing {
@@ -64,10 +62,25 @@ TEST_F(Gpu, TheHostProgramKeepsItsAllocations) {
     const Dense kept(100, 100);
     cuda::check(cudaMemcpy(kept.block().data, memory.get(), kept.block().bytes(), cudaMemcpyDefault), "copy");
     EXPECT_EQ(kept, own);
-    EXPECT_THAT(message_of<InputError>([&] {
-                    invert({reinterpret_cast<double*>(memory.get()), 100, 100, Layout::row_major});
-                }),
-                ::testing::HasSubstr("a GPU's"));
+}
+
+TEST_F(Gpu, WaitsForTheCallersStream) {
+    const Dense a = uniform(500, 500);
+    const Index bytes = a.block().bytes();
+    const cuda::DeviceMemory memory = cuda::allocate(2 * bytes);
+    cuda::check(cudaMemcpy(memory.get() + bytes, a.block().data, bytes, cudaMemcpyDefault), "copy");
+    const cuda::OwnedStream stream = cuda::make_stream();
+    for (const std::optional<void*> named : {std::optional<void*>(stream.get()), {}}) {
+        cudaMemsetAsync(memory.get(), 0, bytes, stream.get());
+        cudaLaunchHostFunc(
+            stream.get(), [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(700)); },
+            nullptr);
+        cudaMemcpyAsync(memory.get(), memory.get() + bytes, bytes, cudaMemcpyDefault, stream.get());
+        invert({reinterpret_cast<double*>(memory.get()), 500, 500, Layout::column_major}, {.stream = named});
+        const Dense x(500, 500);
+        cuda::check(cudaMemcpy(x.block().data, memory.get(), bytes, cudaMemcpyDefault), "copy");
+        EXPECT_LT(inverse_ratio(a, x), 30);
+    }
 }
 
 TEST_F(Gpu, TakesMemoryThatIsAlreadyPinned) {

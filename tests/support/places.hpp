@@ -3,16 +3,9 @@
 
 #include "runtime/engine.hpp"
 #include "support/dense.hpp"
+#include "support/stand_in.hpp"
 
 namespace tileinv::testing {
-
-/// A stand-in for a GPU: separate memory, its own StarPU workers, and OpenBLAS. Its memory starts as NaN, so
-/// a missing copy shows.
-std::shared_ptr<Accelerator> make_stand_in(Index memory, double flops = 1e12);
-/// How many ranges stand-ins were asked to pin since the last call.
-int take_pinned_ranges();
-/// A stand-in whose gemm of this number, counting from 0, gets one entry wrong.
-std::shared_ptr<Accelerator> make_faulty_stand_in(Index memory, int faulty_gemm);
 
 /// Jobs see these in place of the machine's GPUs while it lives.
 class StandIns {

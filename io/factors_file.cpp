@@ -175,9 +175,12 @@ bool is_factors_file(const std::string& name) {
     const h5::Id file = h5::open_file(path);
     // Either of the two tells, so that damage to the other cannot make the factors pass for a matrix.
     const h5::Id group(file.valid() ? H5Gopen2(file, record_name, H5P_DEFAULT) : H5I_INVALID_HID);
-    return file.valid() &&
-           (h5::has_member(file, values_name) ||
-            (group.valid() && h5::has_attribute(group, "seal") && h5::has_member(group, "column_checksums")));
+    const bool found =
+        file.valid() &&
+        (h5::has_member(file, values_name) ||
+         (group.valid() && h5::has_attribute(group, "seal") && h5::has_member(group, "column_checksums")));
+    lock.require_sound_reads(path);
+    return found;
 }
 
 StoredFactors read_factors_file(const std::string& name) {
@@ -199,8 +202,9 @@ StoredFactors read_factors_file(const std::string& name) {
     const bool is_square =
         element && shape.size() == 2 && shape[0] == shape[1] && shape[0] > 0 && shape[0] <= largest_size;
     StoredFactors stored{group.valid() && is_square ? read_record(group, shape[0]) : FactorsRecord{}};
-    if (!is_square || !group.valid() ||
-        h5::text_attribute(group, "seal") != hexadecimal(stored.record.seal(element->scalar()))) {
+    const std::string seal = group.valid() ? h5::text_attribute(group, "seal") : "";
+    lock.require_sound_reads(path);
+    if (!is_square || seal != hexadecimal(stored.record.seal(element->scalar()))) {
         fail<InputError>("{} is damaged: its pivots, scales or checksums are not those that were kept. Copy "
                          "it again, or factor the matrix again",
                          path.string());

@@ -161,8 +161,10 @@ void File::take_access_of(const fs::path& other) const {
 void File::uncache(Span bytes) const {
     constexpr unsigned write_and_wait =
         SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    // A failed write is reported only once, so a later sync would pass. These few say that nothing was tried.
+    constexpr std::array harmless{ENOSYS, EOPNOTSUPP, EINVAL, ESPIPE, EPERM, EINTR};
     const int result = sync_file_range(descriptor_, bytes.begin, bytes.size(), write_and_wait);
-    check(result != 0 && (errno == EIO || errno == ENOSPC) ? result : 0, "write");
+    check(std::ranges::count(harmless, errno) == 0 ? result : 0, "write");
     posix_fadvise(descriptor_, bytes.begin, bytes.size(), POSIX_FADV_DONTNEED);
 }
 

@@ -2,6 +2,8 @@
 
 #include "tiles/text.hpp"
 
+#include <charconv>
+
 namespace tileinv::h5 {
 
 namespace {
@@ -17,17 +19,59 @@ herr_t collect_name(hid_t /*object*/, const char* name, const Info* /*info*/, vo
     return 0;
 }
 
+/// HDF5_USE_FILE_LOCKING overrides H5Pset_file_locking, so this is HDF5's POSIX driver with no way to lock.
 Id without_locks() {
     Id access(H5Pcreate(H5P_FILE_ACCESS));
-    H5Pset_file_locking(access, false, true);
+    H5Pset_fapl_sec2(access);
+    H5FD_t* const sample = H5FDopen("/dev/null", H5F_ACC_RDONLY, access, HADDR_UNDEF);
+    if (sample == nullptr) {
+        fail<ResourceError>("HDF5 could not open /dev/null: {}", last_error());
+    }
+    H5FD_class_t driver = *sample->cls;
+    H5FDclose(sample);
+    driver.lock = nullptr;
+    driver.unlock = nullptr;
+    driver.terminate = nullptr;
+    H5Pset_driver(access, Id(H5FDregister(&driver)), nullptr);
     return access;
+}
+
+/// The errno in one of HDF5's messages, or 0.
+int errno_in(std::string_view description) {
+    constexpr std::string_view key = "errno = ";
+    const std::size_t found = description.rfind(key);
+    int number = 0;
+    if (found != std::string_view::npos) {
+        std::from_chars(description.begin() + found + key.size(), description.end(), number);
+    }
+    return number;
+}
+
+/// A link to a file that is missing or forbidden is no fault of the system's, and nor is a lock.
+herr_t note_fault(unsigned /*depth*/, const H5E_error2_t* error, void* fault) {
+    const int number = errno_in(error->desc != nullptr ? error->desc : "");
+    const bool is_of_the_system =
+        std::ranges::count(std::array{EIO, ESTALE, EMFILE, ENFILE, ENOMEM}, number) > 0;
+    if (is_of_the_system || (number != 0 && number != EINVAL && error->min_num == H5E_READERROR)) {
+        *static_cast<std::string*>(fault) = std::generic_category().message(number);
+    }
+    return 0;
 }
 
 } // namespace
 
 Lock::Lock() : lock_(library_mutex()) {
     H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    H5Eset_auto2(
+        H5E_DEFAULT,
+        [](hid_t stack, void* fault) { return H5Ewalk2(stack, H5E_WALK_UPWARD, note_fault, fault); },
+        &fault_);
+}
+
+void Lock::require_sound_reads(const fs::path& path) const {
+    if (!fault_.empty()) {
+        fail<ResourceError>("could not read {}: {}", path.string(), fault_);
+    }
 }
 
 Lock::~Lock() { H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_); }
@@ -87,7 +131,11 @@ hid_t check_write(hid_t result, const fs::path& path) {
 // default. That fails on file systems without locks.
 Id open_file(const fs::path& path) {
     Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-    return file.valid() ? std::move(file) : Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, without_locks()));
+    return file.valid() ? std::move(file) : open_locked_file(path);
+}
+
+Id open_locked_file(const fs::path& path) {
+    return Id(H5Fopen(path.c_str(), H5F_ACC_RDONLY, without_locks()));
 }
 
 Id open_file_to_write(const fs::path& path) {

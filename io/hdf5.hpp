@@ -20,8 +20,13 @@ public:
     Lock& operator=(const Lock&) = delete;
     ~Lock();
 
+    /// Throws a ResourceError if the system has failed a read under this lock. To HDF5's callers that looks
+    /// just like an object that is absent or damaged.
+    void require_sound_reads(const fs::path& path) const;
+
 private:
     std::unique_lock<std::recursive_mutex> lock_;
+    mutable std::string fault_;
     H5E_auto2_t printer_ = nullptr;
     void* printer_data_ = nullptr;
 };
@@ -56,7 +61,8 @@ std::string newer_format_advice();
 hid_t check_write(hid_t result, const fs::path& path);
 
 Id open_file(const fs::path& path);
-/// These two go without HDF5's own locks: the caller holds the file's.
+/// These three go without HDF5's own locks: the caller holds the file's.
+Id open_locked_file(const fs::path& path);
 Id open_file_to_write(const fs::path& path);
 Id create_file(const fs::path& path, hid_t creation, H5F_libver_t oldest_format, hsize_t alignment = 1);
 /// Closes a new file, which is when most of it is written.

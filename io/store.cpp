@@ -24,11 +24,30 @@ Index number_attribute(hid_t file, const char* name) {
     return values.empty() ? 0 : static_cast<Index>(values[0]);
 }
 
+/// Much faster than the cache, but for whole pages only. Returns false for the last page of the file, and if
+/// the file system has stricter rules. A real fault then shows when the cache is asked.
+bool read_directly(const File& direct, Span bytes, Block into) {
+    constexpr Index largest_page = Index{64} << 10;
+    const Span pages{bytes.begin / largest_page * largest_page, round_up(bytes.end, largest_page)};
+    if (pages.end > direct.size()) {
+        return false;
+    }
+    const Buffer buffer(std::max(pages.size(), piece_bytes)); // large ones are aligned to pages
+    try {
+        direct.read(pages.begin, buffer.data(), pages.size());
+    } catch (const ResourceError&) {
+        return false;
+    }
+    copy(Block::packed(buffer.data() + (bytes.begin - pages.begin), into.rows, into.columns, into.type),
+         into);
+    return true;
+}
+
 } // namespace
 
 Store::Store(const fs::path& path) : file_(File::locked(path)) {
     const h5::Lock lock;
-    const h5::Id file = h5::open_file(path);
+    const h5::Id file = h5::open_locked_file(path);
     const Index version = number_attribute(file, "format_version");
     if (version > format_version) {
         fail<InputError>(
@@ -41,6 +60,7 @@ Store::Store(const fs::path& path) : file_(File::locked(path)) {
                    h5::text_attribute(file, "dtype"), h5::text_attribute(file, "structure"),
                    std::strtoull(job.c_str(), nullptr, 16)};
     }
+    lock.require_sound_reads(path);
     damaged_ = !header_ && file_->size() > 0;
     try {
         direct_ = std::make_unique<File>(path, O_RDONLY | O_DIRECT);
@@ -62,8 +82,8 @@ Index Store::bytes_for(const Tiling& tiling, const Contents& contents) {
 bool Store::find_offsets(const Contents& contents, bool create) {
     const h5::Lock lock;
     // HDF5 1.8's format has checksums on its metadata.
-    h5::Id file =
-        create ? h5::create_file(path(), H5P_DEFAULT, H5F_LIBVER_V18, page_bytes) : h5::open_file(path());
+    h5::Id file = create ? h5::create_file(path(), H5P_DEFAULT, H5F_LIBVER_V18, page_bytes)
+                         : h5::open_locked_file(path());
     bool whole = true;
     const auto place = [&](const std::string& name, hid_t type, const std::vector<hsize_t>& shape) {
         const h5::Id dataset = create ? h5::create_dataset(file, name, type, shape)
@@ -85,6 +105,7 @@ bool Store::find_offsets(const Contents& contents, bool create) {
                       {static_cast<hsize_t>(tile.columns.size()), static_cast<hsize_t>(tile.rows.size())});
         }
     }
+    lock.require_sound_reads(path());
     if (create) {
         h5::set_attribute(file, "format_version", H5T_NATIVE_INT64, &format_version);
         h5::set_attribute(file, "n", H5T_NATIVE_INT64, &current_.n);
@@ -189,17 +210,11 @@ std::uint64_t Store::write(Index sweep, Index tile, Block block, int threads) co
 
 std::uint64_t Store::read(Index sweep, Index tile, Block block, int threads) const {
     return stream(sweep, tile, block, threads, [&](RawMatrix& stored, Index column, Block part) {
-        // Direct reads are much faster, and take whole pages. The last page of the file is left to the cache.
-        const Span bytes = stored.bytes_of({column, column + part.columns});
-        const Span pages{bytes.begin / page_bytes * page_bytes, round_up(bytes.end, page_bytes)};
-        if (!direct_ || bytes.size() < parallel_grain || pages.end > direct_->size()) {
+        const bool is_worthwhile = direct_ && part.bytes() >= parallel_grain;
+        if (!is_worthwhile ||
+            !read_directly(*direct_, stored.bytes_of({column, column + part.columns}), part)) {
             stored.read(0, column, part, 1);
-            return;
         }
-        const Buffer buffer(std::max(pages.size(), piece_bytes)); // large ones are aligned to pages
-        direct_->read(pages.begin, buffer.data(), pages.size());
-        copy(Block::packed(buffer.data() + (bytes.begin - pages.begin), part.rows, part.columns, part.type),
-             part);
     });
 }
 

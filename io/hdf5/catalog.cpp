@@ -2,6 +2,7 @@
 
 #include "tiles/text.hpp"
 
+#include <map>
 #include <set>
 
 namespace tileinv {
@@ -10,15 +11,16 @@ namespace {
 
 constexpr const char* text = "text";
 
-std::string identity_of(hid_t object) {
+/// Its file's number, which is the same under any name, and its place there.
+std::pair<unsigned long, std::string> identity_of(hid_t object) {
 #if H5_VERSION_GE(1, 12, 0)
     H5O_info2_t info{};
     H5Oget_info3(object, &info, H5O_INFO_BASIC);
-    return fmt::format("{} {}", info.fileno, std::span(info.token.__data));
+    return {info.fileno, fmt::format("{}", std::span(info.token.__data))};
 #else
     H5O_info_t info{};
     H5Oget_info2(object, &info, H5O_INFO_BASIC);
-    return fmt::format("{} {}", h5::file_of(object).string(), info.addr);
+    return {info.fileno, std::to_string(info.addr)};
 #endif
 }
 
@@ -146,39 +148,75 @@ public:
     explicit Lister(bool complex_axis) : complex_axis_(complex_axis) {}
     std::vector<Hdf5Variable> variables;
 
+    /// Depth first, with a stack of its own, since groups may nest deeper than calls can.
     void visit(hid_t file, const std::string& path) {
-        h5::Id object(H5Oopen(file, path.empty() ? "/" : path.c_str(), H5P_DEFAULT));
-        if (!object.valid()) {
-            variables.push_back(unreadable(path));
-        } else if (!seen_.insert(identity_of(object)).second) {
-            return;
-        } else if (H5Iget_type(object) == H5I_DATASET) {
-            variables.push_back(describe_dataset(object, path, complex_axis_));
-        } else if (H5Iget_type(object) == H5I_GROUP) {
-            visit_group(file, object, path);
-        }
-        // Keeping other files open keeps their objects' identities.
-        if (object.valid() && h5::file_of(object) != h5::file_of(file)) {
-            linked_.push_back(std::move(object));
+        add(h5::Id(H5Oopen(file, path.empty() ? "/" : path.c_str(), H5P_DEFAULT)), path);
+        while (!pending_.empty()) {
+            const Member member = std::move(pending_.back());
+            pending_.pop_back();
+            const std::string whole = fmt::format("{}/{}", member.group->path, member.name);
+            // The whole path takes long to follow. But HDF5 follows only so many soft and external links in
+            // one, and a variable must open under its path.
+            H5L_info_t link{};
+            const bool is_hard =
+                H5Lget_info(member.group->id, member.name.c_str(), &link, H5P_DEFAULT) >= 0 &&
+                link.type == H5L_TYPE_HARD;
+            add(h5::Id(is_hard ? H5Oopen(member.group->id, member.name.c_str(), H5P_DEFAULT)
+                               : H5Oopen(file, whole.c_str(), H5P_DEFAULT)),
+                whole);
         }
     }
 
 private:
-    void visit_group(hid_t file, hid_t group, const std::string& path) {
-        if (const std::optional<Hdf5Variable> variable = describe_group(group, path)) {
+    struct Group {
+        h5::Id id;
+        std::string path;
+    };
+    struct Member {
+        std::shared_ptr<Group> group;
+        std::string name;
+    };
+
+    void add(h5::Id object, const std::string& path) {
+        if (!object.valid()) {
+            variables.push_back(unreadable(path));
+            return;
+        }
+        const auto [file, place] = identity_of(object);
+        if (!files_.contains(file)) {
+            files_[file].open = h5::Id(H5Iget_file_id(object));
+        }
+        if (!files_[file].seen.insert(place).second) {
+            return;
+        }
+        if (H5Iget_type(object) == H5I_DATASET) {
+            variables.push_back(describe_dataset(object, path, complex_axis_));
+        } else if (H5Iget_type(object) == H5I_GROUP) {
+            add_group(std::make_shared<Group>(Group{std::move(object), path}));
+        }
+    }
+
+    void add_group(const std::shared_ptr<Group>& group) {
+        if (const std::optional<Hdf5Variable> variable = describe_group(group->id, group->path)) {
             variables.push_back(*variable);
             return;
         }
-        for (const std::string& name : h5::members_of(group)) {
-            if (name != "#refs#" && name != "#subsystem#") { // MATLAB's own
-                visit(file, fmt::format("{}/{}", path, name));
+        const std::vector<std::string> names = h5::members_of(group->id);
+        for (auto name = names.rbegin(); name != names.rend(); ++name) {
+            if (*name != "#refs#" && *name != "#subsystem#") { // MATLAB's own
+                pending_.push_back({group, *name});
             }
         }
     }
 
+    struct Visited {
+        h5::Id open; ///< a file keeps its number only while it is open
+        std::set<std::string> seen;
+    };
+
     bool complex_axis_;
-    std::set<std::string> seen_;
-    std::vector<h5::Id> linked_;
+    std::map<unsigned long, Visited> files_;
+    std::vector<Member> pending_;
 };
 
 } // namespace

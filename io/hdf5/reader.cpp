@@ -45,6 +45,16 @@ Layout layout_of(hid_t dataset, const Hdf5Variable& variable) {
 
 Hdf5Input::Hdf5Input(const InputRequest& request) : complex_axis_(request.options.complex_axis) {
     const h5::Lock lock;
+    try {
+        open(request);
+    } catch (const InputError&) {
+        lock.require_sound_reads(request.location.file);
+        throw;
+    }
+    lock.require_sound_reads(request.location.file);
+}
+
+void Hdf5Input::open(const InputRequest& request) {
     file_ = open_input_file(request.location.file);
     variable_ = find_variable(file_, request);
     variable_path_ = variable_.path;
@@ -206,6 +216,7 @@ void Hdf5Input::read_with_library(Index row, Index column, Block into) const {
             const h5::Id memory_space(
                 H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
             if (H5Dread(dataset_, wanted_type, memory_space, space, H5P_DEFAULT, buffer.data()) < 0) {
+                lock.require_sound_reads(label);
                 fail<InputError>("{} is damaged or unreadable at or after {}: {}", label,
                                  position(some_rows.begin, some_columns.begin), h5::last_error());
             }

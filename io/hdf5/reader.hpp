@@ -23,6 +23,7 @@ public:
 
 private:
     h5::Id memory_type() const;
+    void open(const InputRequest& request);
     void choose_reader();
     void read_values(Index row, Index column, Block into, int threads) const override;
     void read_chunks(const ChunkCodec& codec, Index row, Index column, Block into, int threads) const;

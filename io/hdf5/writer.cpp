@@ -63,6 +63,7 @@ void Hdf5Output::require_nothing_lost() const {
     const std::string other = is_own         ? ""
                               : file.valid() ? data_beside(file, convention_.variable())
                                              : "not an HDF5 matrix";
+    lock.require_sound_reads(path());
     if (!other.empty()) {
         refuse_other_data(other);
     }

@@ -3,14 +3,21 @@
 #include "runtime/host_limits.hpp"
 #include "tiles/text.hpp"
 
+#include <unistd.h>
+
 namespace tileinv {
 
 namespace {
 
+std::atomic<int> calls = 0;         // NOLINT(*-non-const-global-variables): they are the process's
+std::atomic<pid_t> calling_process; // NOLINT(*-non-const-global-variables)
+
 int threads_for(const Options& options, Ranks& ranks) {
-    const int own =
-        options.cpus.value_or(allocated_cpus(ranks.count > 1 ? ranks.sharers(affinity_key()).count : 1));
-    return static_cast<int>(ranks.reduced(Ranks::Reduction::min, Index{own}));
+    // More than this for each core would only mislead the plan.
+    constexpr int most_a_core = 8;
+    const int share = allocated_cpus(ranks.count > 1 ? ranks.sharers(affinity_key()).count : 1);
+    const int wanted = options.cpus ? std::min(*options.cpus, most_a_core * usable_cpus()) : share;
+    return static_cast<int>(ranks.reduced(Ranks::Reduction::min, Index{affordable_threads(wanted)}));
 }
 
 void validate(const Options& options) {
@@ -34,6 +41,18 @@ void validate(const Options& options) {
 }
 
 } // namespace
+
+Job::Call::Call() {
+    if (calls > 0 && calling_process != getpid()) {
+        fail<InputError>(
+            "this process was forked during a call of tileinv, so it cannot make one: fork between "
+            "calls, or start a new program");
+    }
+    calling_process = getpid();
+    ++calls;
+}
+
+Job::Call::~Call() { --calls; }
 
 Job::Job(const Options& options, Ranks& ranks)
     : options(options), ranks(ranks), threads(threads_for(options, ranks)) {
@@ -70,7 +89,14 @@ void Job::describe(Operation operation, Index n, Layout layout, Scalar result, S
 
 PlannedMachine Job::place(const Workload& workload, const std::vector<DiskNeed>& files, int imagined_ranks,
                           bool may_be_incomplete) {
-    Request request{options, ranks, threads, 0, imagined_ranks, may_be_incomplete};
+    // StarPU's workers allow no more, and planning for thousands would take minutes.
+    if (constexpr int most_gpus = 60; imagined_ranks > 0 && options.gpus > most_gpus) {
+        fail<InputError>(
+            "--gpus counts the GPUs of one rank, which drives at most {}: give the nodes as --ranks",
+            most_gpus);
+    }
+    const int cpus = imagined_ranks > 0 ? options.cpus.value_or(threads) : threads;
+    Request request{options, ranks, cpus, 0, imagined_ranks, may_be_incomplete};
     for (const DiskNeed& file : files) {
         request.ram_file_bytes += is_in_ram(folder_of(file.path)) ? file.missing_bytes() : 0;
     }

@@ -11,6 +11,15 @@ namespace tileinv {
 
 /// One call of the API: its options, its turn on the machine, its clock and its report.
 class Job {
+    /// Counts the calls in progress. A child that is forked during one inherits locks that nobody will
+    /// release.
+    struct Call {
+        Call();
+        Call(const Call&) = delete;
+        Call& operator=(const Call&) = delete;
+        ~Call();
+    } call_;
+
 public:
     /// Refuses options that make no sense.
     explicit Job(const Options& options, Ranks& ranks = alone());

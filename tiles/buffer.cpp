@@ -43,9 +43,10 @@ void drop_pages(std::byte* pages, Index bytes, int threads) noexcept {
 Buffer::Buffer(Index bytes) {
     constexpr Index smallest_mapping = Index{8} << 20;
     if (bytes < smallest_mapping) {
-        constexpr std::align_val_t alignment{cache_line};
-        memory_.reset(static_cast<std::byte*>(::operator new(bytes, alignment)),
-                      [](std::byte* memory) { ::operator delete(memory, alignment); });
+        // glibc does not give a freed block to an aligned request of the same size, so those would pile up.
+        const auto whole = std::shared_ptr<std::byte[]>(new std::byte[bytes + cache_line]);
+        const auto past = static_cast<Index>(reinterpret_cast<std::uintptr_t>(whole.get()) % cache_line);
+        memory_ = std::shared_ptr<std::byte>(whole, whole.get() + (cache_line - past));
         return;
     }
     void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

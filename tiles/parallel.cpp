@@ -1,5 +1,9 @@
 #include "tiles/parallel.hpp"
 
+#include "tiles/headroom.hpp"
+
+#include <unistd.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <deque>
@@ -18,7 +22,15 @@ public:
         static std::weak_ptr<Threads> current;
         const std::lock_guard lock(mutex);
         std::shared_ptr<Threads> threads = current.lock();
-        current = threads = threads ? threads : std::make_shared<Threads>();
+        // A forked child has none of its parent's threads, so it can neither use nor join them.
+        if (!threads || threads->process_ != getpid()) {
+            threads.reset(new Threads, [](Threads* ended) {
+                if (ended->process_ == getpid()) {
+                    delete ended;
+                }
+            });
+            current = threads;
+        }
         return threads;
     }
 
@@ -28,6 +40,7 @@ public:
         {
             const std::lock_guard lock(mutex_);
             for (; idle_ < count; ++idle_) {
+                const auto apart_from_libraries = room_for_threads(0);
                 threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
             }
             for (; std::ssize(parts) < count; --idle_) {
@@ -58,6 +71,7 @@ private:
         }
     }
 
+    const pid_t process_ = getpid();
     std::mutex mutex_;
     std::condition_variable_any arrived_;
     std::deque<std::packaged_task<void()>> queue_;

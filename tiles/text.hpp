@@ -23,7 +23,10 @@ inline Error current_error() {
     } catch (const std::bad_alloc&) {
         return {Status::no_resources, "out of host memory: lower --host-memory"};
     } catch (const std::system_error& error) {
-        return {Status::no_resources, error.what()};
+        return {Status::no_resources,
+                error.code() == std::errc::resource_unavailable_try_again
+                    ? "could not start a thread: raise ulimit -u or ulimit -v, or lower --cpus"
+                    : error.what()};
     } catch (const std::exception& error) {
         return {Status::internal, std::string("internal error: ") + error.what()};
     } catch (...) {

@@ -1,5 +1,6 @@
 #include "codelets/cpu/cpu_blas.hpp"
 
+#include "codelets/cpu/openblas.hpp"
 #include "tiles/buffer.hpp"
 
 #include <cblas.h>
@@ -14,9 +15,20 @@ Potrf spotrf_, dpotrf_, cpotrf_, zpotrf_;
 }
 // NOLINTEND(readability-identifier-naming)
 
+#define FOR_TYPE(T, s, d, c, z)                                                                              \
+    in_team(routine<T>(TILEINV_OPENBLAS(s), TILEINV_OPENBLAS(d), TILEINV_OPENBLAS(c), TILEINV_OPENBLAS(z)))
+
 namespace tileinv {
 
 namespace {
+
+template <class... Arguments>
+auto in_team(void (*call)(Arguments...)) {
+    return [call](Arguments... arguments) {
+        const BlasTeam team;
+        call(arguments...);
+    };
+}
 
 /// CBLAS takes real scalars by value and complex ones by address.
 template <class T>
@@ -68,44 +80,44 @@ public:
         dispatch(c.type, [&]<class T>(T) {
             // gemm and trsm would first copy the matrix, which for one column takes longer than the rest.
             if (c.columns == 1 && op_b == Op::none) {
-                routine<T>(cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv)(
-                    CblasColMajor, cblas_op(op_a, c.type), narrow(a.rows), narrow(a.columns),
-                    by_convention(convert<T>(alpha)), a.column<T>(0), narrow(a.stride), b.column<T>(0), 1,
-                    by_convention(convert<T>(beta)), c.column<T>(0), 1);
+                FOR_TYPE(T, cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv)
+                (CblasColMajor, cblas_op(op_a, c.type), narrow(a.rows), narrow(a.columns),
+                 by_convention(convert<T>(alpha)), a.column<T>(0), narrow(a.stride), b.column<T>(0), 1,
+                 by_convention(convert<T>(beta)), c.column<T>(0), 1);
                 return;
             }
-            routine<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
-                CblasColMajor, cblas_op(op_a, c.type), cblas_op(op_b, c.type), narrow(c.rows),
-                narrow(c.columns), narrow(op_a == Op::none ? a.columns : a.rows),
-                by_convention(convert<T>(alpha)), a.column<T>(0), narrow(a.stride), b.column<T>(0),
-                narrow(b.stride), by_convention(convert<T>(beta)), c.column<T>(0), narrow(c.stride));
+            FOR_TYPE(T, cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)
+            (CblasColMajor, cblas_op(op_a, c.type), cblas_op(op_b, c.type), narrow(c.rows), narrow(c.columns),
+             narrow(op_a == Op::none ? a.columns : a.rows), by_convention(convert<T>(alpha)), a.column<T>(0),
+             narrow(a.stride), b.column<T>(0), narrow(b.stride), by_convention(convert<T>(beta)),
+             c.column<T>(0), narrow(c.stride));
         });
     }
 
     void herk(double alpha, Op op, Block a, double beta, Block c) override {
         dispatch(c.type, [&]<class T>(T) {
-            routine<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
-                CblasColMajor, CblasLower, cblas_op(op, c.type), narrow(c.rows),
-                narrow(op == Op::none ? a.columns : a.rows), static_cast<Real<T>>(alpha), a.column<T>(0),
-                narrow(a.stride), static_cast<Real<T>>(beta), c.column<T>(0), narrow(c.stride));
+            FOR_TYPE(T, cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)
+            (CblasColMajor, CblasLower, cblas_op(op, c.type), narrow(c.rows),
+             narrow(op == Op::none ? a.columns : a.rows), static_cast<Real<T>>(alpha), a.column<T>(0),
+             narrow(a.stride), static_cast<Real<T>>(beta), c.column<T>(0), narrow(c.stride));
         });
     }
 
     void trsm(Side side, Triangular t, Block b) override {
         dispatch(b.type, [&]<class T>(T) {
             if (b.columns == 1 && side == Side::left) {
-                routine<T>(cblas_strsv, cblas_dtrsv, cblas_ctrsv, cblas_ztrsv)(
-                    CblasColMajor, cblas_part(t), cblas_op(t.op, b.type), cblas_diagonal(t), narrow(b.rows),
-                    t.block.column<T>(0), narrow(t.block.stride), b.column<T>(0), 1);
+                FOR_TYPE(T, cblas_strsv, cblas_dtrsv, cblas_ctrsv, cblas_ztrsv)
+                (CblasColMajor, cblas_part(t), cblas_op(t.op, b.type), cblas_diagonal(t), narrow(b.rows),
+                 t.block.column<T>(0), narrow(t.block.stride), b.column<T>(0), 1);
                 return;
             }
-            triangular<T>(routine<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm), 1, side, t, b);
+            triangular<T>(FOR_TYPE(T, cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm), 1, side, t, b);
         });
     }
 
     void trmm(double alpha, Side side, Triangular t, Block b) override {
         dispatch(b.type, [&]<class T>(T) {
-            triangular<T>(routine<T>(cblas_strmm, cblas_dtrmm, cblas_ctrmm, cblas_ztrmm), alpha, side, t, b);
+            triangular<T>(FOR_TYPE(T, cblas_strmm, cblas_dtrmm, cblas_ctrmm, cblas_ztrmm), alpha, side, t, b);
         });
     }
 
@@ -116,8 +128,8 @@ public:
         blasint info = 0;
         std::vector<blasint> from_one(pivots.size());
         dispatch(a.type, [&]<class T>(T) {
-            routine<T>(sgetrf_, dgetrf_, cgetrf_, zgetrf_)(&rows, &columns, a.data, &stride, from_one.data(),
-                                                           &info);
+            FOR_TYPE(T, sgetrf_, dgetrf_, cgetrf_, zgetrf_)
+            (&rows, &columns, a.data, &stride, from_one.data(), &info);
         });
         std::ranges::transform(from_one, pivots.begin(), [](blasint pivot) { return pivot - 1; });
     }
@@ -127,7 +139,7 @@ public:
         const blasint stride = narrow(a.stride);
         blasint info = 0;
         dispatch(a.type, [&]<class T>(T) {
-            routine<T>(spotrf_, dpotrf_, cpotrf_, zpotrf_)("L", &n, a.data, &stride, &info, 1);
+            FOR_TYPE(T, spotrf_, dpotrf_, cpotrf_, zpotrf_)("L", &n, a.data, &stride, &info, 1);
         });
         return info > 0 ? info - 1 : n;
     }
@@ -190,22 +202,5 @@ private:
 } // namespace
 
 std::unique_ptr<Blas> make_cpu_blas() { return std::make_unique<CpuBlas>(); }
-
-BlasThreads::BlasThreads(int count, bool modest) {
-    const std::lock_guard lock(mutex_);
-    if (alive_++ == 0) {
-        found_ = openblas_get_num_threads();
-    }
-    if (alive_ == 1 || !modest) {
-        openblas_set_num_threads(modest ? std::min(count, found_) : count);
-    }
-}
-
-BlasThreads::~BlasThreads() {
-    const std::lock_guard lock(mutex_);
-    if (--alive_ == 0) {
-        openblas_set_num_threads(found_);
-    }
-}
 
 } // namespace tileinv

@@ -196,6 +196,8 @@ TEST_F(Allocation, MemoryIsTheTightestOfNodeCgroupAndSlurm) {
     write("sys/fs/cgroup/job/memory.max", "5000000000\n");
     write("sys/fs/cgroup/job/memory.stat", "anon 1000000000\nfile 3000000000\nshmem 500000000\n");
     EXPECT_EQ(available_memory("."), 3'500'000'000);
+    write("sys/fs/cgroup/job/memory.high", "4000000000\n");
+    EXPECT_EQ(available_memory("."), 2'500'000'000);
     write("proc/self/cgroup", "4:memory:/old\n");
     write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "2000000000\n");
     EXPECT_EQ(available_memory("."), 2'000'000'000);

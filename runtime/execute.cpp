@@ -2,6 +2,8 @@
 
 #include "codelets/cpu/cpu_blas.hpp"
 #include "runtime/eta.hpp"
+#include "runtime/host_limits.hpp"
+#include "runtime/polling_executor.hpp"
 #include "runtime/resources.hpp"
 #include "runtime/starpu_executor.hpp"
 #include "tiles/text.hpp"
@@ -18,8 +20,9 @@ int blas_threads_for(const Plan& plan, const Workload& workload) {
     // instead.
     const double flops_a_thread = workload.shape.kind == Shape::Kind::substituting ? 4e6 : 4e7;
     const bool is_small = plan.is_inline && !workload.shape.is_product();
-    return static_cast<int>(
-        std::min<double>(plan.blas_threads(), is_small ? 1 + workload.flops / flops_a_thread : INFINITY));
+    // OpenBLAS's threads spin while they wait, so each needs a core.
+    return static_cast<int>(std::min<double>(std::min(plan.blas_threads(), usable_cpus()),
+                                             is_small ? 1 + workload.flops / flops_a_thread : INFINITY));
 }
 
 /// Reports what a checkpoint saves, and returns the callback that turns flops into progress.
@@ -65,10 +68,12 @@ void execute(Job& job, Lease& lease, const Sweeps& sweeps, Checkpoint from, Tile
             {plan, lease.tiling(), executor, &bindings, loaded, scans_late, lease.workload().result});
     };
     // A tiny job has no turn on the machine, so it leaves the count to any job that has.
-    const BlasThreads blas_threads(blas_threads_for(plan, lease.workload()), job.engine() == nullptr);
+    const BlasThreads blas_threads(blas_threads_for(plan, lease.workload()), job.engine() == nullptr,
+                                   plan.is_inline ? 1 : plan.cpu_workers());
     if (plan.is_inline) {
-        job.progress("compute", 0);
-        InlineExecutor executor;
+        PollingExecutor executor([&](double flops) {
+            job.progress("compute", std::min(flops / std::max(lease.workload().flops, 1.0), 1.0));
+        });
         submit_to(executor);
         return;
     }

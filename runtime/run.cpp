@@ -28,7 +28,7 @@ Run::Run(Job& job, Workload workload, const std::vector<Operand>& operands, cons
          Pivots& pivots)
     : job_(job), pivots_(pivots), delivery_(job, destination), originals_(job, operands),
       lease_(job, delivery_, completed(std::move(workload), operands), arrays_of(operands)) {
-    take_lease();
+    guard([&] { take_lease(); });
     // A RAM file waits for the final plan, and leaves the cores to the scan.
     if (lease_.workload().medium != Medium::ram_file) {
         delivery_.start_reserving();

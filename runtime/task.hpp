@@ -64,17 +64,4 @@ public:
     virtual bool failed() const { return false; }
 };
 
-/// Runs tasks at once, on the calling thread.
-class InlineExecutor final : public Executor {
-public:
-    void submit(Task task) override {
-        task.body({});
-        totals_.add(task);
-    }
-    Totals finish() override { return totals_; }
-
-private:
-    Totals totals_;
-};
-
 } // namespace tileinv

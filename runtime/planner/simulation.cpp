@@ -1,6 +1,7 @@
 #include "runtime/planner/simulation.hpp"
 
 #include "codelets/int8/plan.hpp"
+#include "runtime/planner/merged_tiles.hpp"
 #include "runtime/schedule.hpp"
 
 namespace tileinv {
@@ -190,8 +191,13 @@ private:
 } // namespace
 
 Simulation simulate(const Workload& workload, const Machine& machine, const Plan& plan, Checkpoint from) {
-    const Tiling tiling(workload.shape, plan.width);
-    Clock clock(workload, machine, plan);
+    const Index merged = tiles_to_merge(workload.shape, plan);
+    const Plan walked = with_merged_tiles(workload.shape, plan, merged);
+    const Tiling tiling(workload.shape, walked.width);
+    Machine slower = machine; // each task stands for those of all its tiles and panels
+    slower.profile.cpu_task_seconds *= static_cast<double>(merged * merged);
+    slower.profile.gpu_task_seconds *= static_cast<double>(merged * merged);
+    Clock clock(workload, slower, plan);
     const Profile& profile = machine.profile;
     // The scan leaves what it has read from a file in place. Kept factors have no scan.
     const auto loaded = [&](int operand) {
@@ -200,8 +206,8 @@ Simulation simulate(const Workload& workload, const Machine& machine, const Plan
                 (operand > 0 || workload.shape.kind != Shape::Kind::substituting));
     };
     const bool scans_late = plan.late_scan_threads > 0;
-    submit_sweeps(workload.sweeps(tiling), from,
-                  {plan, tiling, clock, nullptr, loaded, scans_late, workload.result});
+    submit_sweeps(workload.sweeps(tiling), {from.sweep, from.position / merged},
+                  {walked, tiling, clock, nullptr, loaded, scans_late, workload.result});
 
     const Shape& shape = workload.shape;
     const auto bytes =

@@ -118,10 +118,43 @@ void Members::screen() {
     outcomes.require_good_input();
 }
 
-void Members::process_alone(Index index) {
-    const Buffer buffer(n_, n_, stack_.type);
-    const Buffer given(n_, right_columns_, right_ != nullptr ? right_->type : type_);
+Options Members::options_alone(Index held, double fraction) const {
+    Options options = job_.options;
+    options.trace.clear();
+    options.force = options.overwrite_a = false;
+    options.notice = {};
+    // The stack's own progress is shown, but a large member must not outlast a wish to stop.
+    options.progress = [this, fraction](const Progress&) {
+        job_.progress("compute", fraction);
+        return true;
+    };
+    options.gpus = n_ > largest_batched ? options.gpus : 0;
+    if (!options.host_memory) {
+        return options;
+    }
+    constexpr Index least_bytes_a_row = 4096; // for a job's vectors and a few narrow tiles
+    const Index least = least_bytes_a_row * n_;
+    const auto budget = static_cast<Index>(std::min<std::uint64_t>(*options.host_memory, Index{1} << 60));
+    const Index taken = held + stack_.buffer_bytes;
+    if (!are_batched() && taken + least > budget) {
+        fail<ResourceError>(
+            "{} of host memory is too little for this stack, whose members are held whole: the "
+            "smallest budget that works is --host-memory {}M",
+            format_bytes(budget), ceil_div(taken + least, Index{1} << 20));
+    }
+    options.host_memory = std::max(budget - taken, least);
+    return options;
+}
+
+void Members::process_alone(Index index, double fraction) {
+    job_.progress("compute", fraction);
     const bool in_place = right_ == nullptr && stack_.type == results_.type;
+    const Scalar right_type = right_ != nullptr ? right_->type : type_;
+    const Index held = n_ * (n_ * size_of(stack_.type) + right_columns_ * size_of(right_type) +
+                             (in_place ? 0 : result_columns_ * size_of(results_.type)));
+    Options options = options_alone(held, fraction);
+    const Buffer buffer(n_, n_, stack_.type);
+    const Buffer given(n_, right_columns_, right_type);
     const Buffer result = in_place ? buffer : Buffer(n_, result_columns_, results_.type);
     MemoryMatrix member(buffer.block(), stack_.layout);
     MemoryMatrix right(given.block(), stack_.layout);
@@ -132,12 +165,6 @@ void Members::process_alone(Index index) {
         right.label = label_of(index, *right_);
         right_->read(0, index * right_columns_, given.block(), job_.threads);
     }
-    Options options = job_.options;
-    options.trace.clear();
-    options.force = options.overwrite_a = false;
-    options.progress = {};
-    options.notice = {};
-    options.gpus = n_ > largest_batched ? options.gpus : 0;
     try {
         Job own(options);
         const Destination destination{.matrix = in_place ? &member : &answer, .after_verdict = true};
@@ -146,6 +173,7 @@ void Members::process_alone(Index index) {
         outcomes.add(report);
         if (n_ > largest_batched) {
             static_cast<Resources&>(job_.report) = report;
+            job_.report.peak_host_bytes += held;
         }
     } catch (const SingularError& error) {
         outcomes.fail_member(index, error);

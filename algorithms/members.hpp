@@ -25,10 +25,13 @@ public:
     void process(Span members, int threads, const std::function<void(Block)>& invert);
     /// Refuses bad input before any result is written.
     void screen();
-    /// As a single matrix, with the whole machine and the verdict that it would get.
-    void process_alone(Index index);
+    /// As a single matrix, with the whole machine and the verdict that it would get. `fraction` is the
+    /// stack's progress.
+    void process_alone(Index index, double fraction);
 
 private:
+    /// For a member's own job, beside the `held` bytes of its copies.
+    Options options_alone(Index held, double fraction) const;
     std::string label_of(Index index, const Matrix& stack) const;
     bool prepare(Index index, Block member, Block right, Block adjusted, double* notes);
     std::optional<Figures> figures_beyond_doubt(Block inverse, const double* notes) const;

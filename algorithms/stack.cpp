@@ -39,7 +39,7 @@ void invert_on_cpus(Job& job, Members& stack, const Matrix& matrix) {
     const auto threads = static_cast<int>(std::clamp<Index>(
         std::min(fitting, job.report.count * stack.member_bytes() / cached_bytes), 1, job.threads));
     const Index step = members_in(cached_bytes, stack, matrix, job.options, threads);
-    const BlasThreads one(1);
+    const BlasThreads one(1, false, threads);
     const std::thread::id caller = std::this_thread::get_id();
     parallel_for(threads, ceil_div(job.report.count, step), [&](Index piece) {
         if (std::this_thread::get_id() == caller) {
@@ -162,13 +162,13 @@ Report process_stack(Job& job, Matrix& stored, Matrix* right, const Destination&
         process_batched(job, members, stack, *engine, type, inverting);
     }
     for (Index index = 0; index < count && !members.are_batched(); ++index) {
-        job.progress("compute", static_cast<double>(index) / static_cast<double>(count));
-        members.process_alone(index);
+        members.process_alone(index, static_cast<double>(index) / static_cast<double>(count));
     }
     members.outcomes.require_good_input();
-    for (const Index index : members.outcomes.take_doubtful()) {
-        job.progress("compute", 1);
-        members.process_alone(index);
+    for (Index index = 0; index < count; ++index) {
+        if (members.outcomes.is_doubtful(index)) {
+            members.process_alone(index, 1);
+        }
     }
     job.book(&Seconds::compute);
 

@@ -9,7 +9,7 @@ namespace tileinv {
 /// Gathers the verdicts on a stack's members from all threads.
 class Outcomes {
 public:
-    explicit Outcomes(Job& job) : job_(job) {}
+    explicit Outcomes(Job& job) : job_(job), doubtful_(job.report.count) {}
 
     /// Each figure of the report is that of its worst member.
     void add(const Figures& figures) {
@@ -30,13 +30,10 @@ public:
 
     void add_doubtful(std::span<const Index> members) {
         const std::lock_guard lock(mutex_);
-        doubtful_.insert(doubtful_.end(), members.begin(), members.end());
+        std::ranges::for_each(members, [&](Index member) { doubtful_[member] = true; });
     }
 
-    std::vector<Index> take_doubtful() {
-        std::ranges::sort(doubtful_);
-        return std::move(doubtful_);
-    }
+    bool is_doubtful(Index member) const { return doubtful_[member]; }
 
     /// In ascending order.
     void fail_member(Index member, const SingularError& error) {
@@ -90,7 +87,7 @@ private:
 
     Job& job_;
     std::mutex mutex_;
-    std::vector<Index> doubtful_;
+    std::vector<bool> doubtful_;
     Index warned_ = 0;
     std::string first_warning_;
     Index failed_ = 0;

@@ -242,6 +242,26 @@ Report verify_files(Job& job, const std::string& a_name, const std::string& x_na
     return verify(job.options, *a.file, *InLayout(*x, a.file->layout));
 }
 
+Report run_job(Job& job, Operation operation, const std::vector<std::string>& names) {
+    switch (operation) {
+    case Operation::invert: return invert_files(job, names[0], names[1]);
+    case Operation::solve: return solve_files(job, names[0], names[1], names[2]);
+    case Operation::multiply: return multiply_files(job, names[0], names[1], names[2]);
+    case Operation::cholesky: return cholesky_files(job, names[0], names[1]);
+    case Operation::verify: return verify_files(job, names[0], names[1]);
+    default: break;
+    }
+    std::optional<First> a;
+    job.ranks.together([&] {
+        a.emplace(names[0], Wanted::square, operation == Operation::logdet, job,
+                  names.size() > 1 ? names[1] : "");
+    });
+    if (operation == Operation::factor) {
+        return factor(job, *a->file, names[1]);
+    }
+    return a->kept ? logdet(job, *a->kept) : logdet(job, *a->file);
+}
+
 } // namespace
 
 Options for_cholesky(Options options) {
@@ -253,27 +273,18 @@ Options for_cholesky(Options options) {
 
 Report run_on_files(Operation operation, const std::vector<std::string>& names, Options options,
                     Ranks& ranks) {
-    if (operation == Operation::cholesky) {
-        options = for_cholesky(options);
+    Report report;
+    try {
+        ranks.together([&] {
+            options = operation == Operation::cholesky ? for_cholesky(options) : options;
+            Job job(options, ranks);
+            report = run_job(job, operation, names);
+        });
+    } catch (const Cancelled& cancelled) {
+        // A stop ahead of the sweeps, as while an input is decoded, loses nothing of a checkpoint.
+        throw Cancelled(cancelled.saved() || (options.checkpoint && operation != Operation::verify));
     }
-    Job job(options, ranks);
-    switch (operation) {
-    case Operation::invert: return invert_files(job, names[0], names[1]);
-    case Operation::solve: return solve_files(job, names[0], names[1], names[2]);
-    case Operation::multiply: return multiply_files(job, names[0], names[1], names[2]);
-    case Operation::cholesky: return cholesky_files(job, names[0], names[1]);
-    case Operation::verify: return verify_files(job, names[0], names[1]);
-    default: break;
-    }
-    std::optional<First> a;
-    ranks.together([&] {
-        a.emplace(names[0], Wanted::square, operation == Operation::logdet, job,
-                  names.size() > 1 ? names[1] : "");
-    });
-    if (operation == Operation::factor) {
-        return factor(job, *a->file, names[1]);
-    }
-    return a->kept ? logdet(job, *a->kept) : logdet(job, *a->file);
+    return report;
 }
 
 } // namespace tileinv

@@ -54,8 +54,12 @@ Report detail::invert_columns(MPI_Comm communicator, Scalar type, std::int64_t n
                               const SupplyColumns<void>& supply, const ReceiveColumn<void>& receive,
                               const Options& options) {
     return on_ranks(communicator, [&](Ranks& ranks) {
-        Job job(options, ranks);
-        return tileinv::invert_columns(job, type, n, supply, receive);
+        Report report;
+        ranks.together([&] {
+            Job job(options, ranks);
+            report = tileinv::invert_columns(job, type, n, supply, receive);
+        });
+        return report;
     });
 }
 

@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 
 #include <cmath>
+#include <numeric>
 
 namespace tileinv::cli {
 
@@ -169,6 +170,44 @@ CLI::Option* add_generated(CLI::App& command, Arguments& arguments) {
     return command.add_option("--size", arguments.size, "Its rows and columns")->type_name("N");
 }
 
+/// Spells out a whole number such as 1e5 or 2.5e4, and leaves all else to the option's own checks.
+std::string spell_out(std::string text) {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    const bool has_exponent =
+        text.find_first_of("eE") != std::string::npos && text.find_first_of("xX") == std::string::npos;
+    return has_exponent && *end == '\0' && value == std::floor(value) && std::abs(value) < 0x1p53
+               ? fmt::format("{:.0f}", value)
+               : text;
+}
+
+/// Levenshtein's.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : a) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t j = 1; j < row.size(); ++j) {
+            const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+            diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, replaced}));
+        }
+    }
+    return row.back();
+}
+
+void require_known_command(CLI::App& app, const std::string& word) {
+    // `inv` stands for invert, however many letters it lacks.
+    const auto distance = [&](const CLI::App* command) {
+        const std::string& name = command->get_name();
+        return name == word ? 0 : 1 + (name.starts_with(word) ? 0 : edit_distance(word, name));
+    };
+    const CLI::App* nearest = std::ranges::min(app.get_subcommands({}), {}, distance);
+    if (!word.starts_with('-') && nearest->get_name() != word) {
+        throw CLI::ValidationError(
+            fmt::format("{} is not a command of tileinv. The nearest is {}", word, nearest->get_name()));
+    }
+}
+
 std::string job_of(const CLI::App& command) {
     std::string job = command.get_name();
     for (const CLI::Option* option : command.get_options()) {
@@ -179,10 +218,11 @@ std::string job_of(const CLI::App& command) {
         }
         // Ranks may name one file from different folders, and different files by one name.
         for (const std::string& value : option->results()) {
-            const bool is_file = option->get_positional() || fs::exists(Location(value).file);
-            job += fmt::format("\n{} {}", name,
-                               is_file && !value.empty() ? fs::absolute(value).lexically_normal().string()
-                                                         : value);
+            std::error_code error; // the job itself will meet it, where all ranks hear of it
+            const bool is_file = option->get_positional() || fs::exists(Location(value).file, error);
+            job += fmt::format(
+                "\n{} {}", name,
+                is_file && !value.empty() ? fs::absolute(value, error).lexically_normal().string() : value);
         }
     }
     return job;
@@ -245,8 +285,16 @@ std::variant<Arguments, Unparsed> parse(int argc, char** argv, bool may_print) {
         add_resources(*command, arguments);
         add_mathematics(*command, arguments);
         add_outputs(*command, arguments);
+        for (const char* name : {"--size", "--columns", "--count", "--tile-width"}) {
+            if (CLI::Option* option = command->get_option_no_throw(name)) {
+                option->transform(spell_out);
+            }
+        }
     }
     try {
+        if (argc > 1) {
+            require_known_command(app, argv[1]);
+        }
         app.parse(argc, argv);
         if (arguments.command == "plan" && arguments.matrices.empty() && plan.count("--size") == 0) {
             throw CLI::RequiredError("A or --size");

@@ -1,7 +1,6 @@
 #include "launch.hpp"
 
 #include "tiles/checksum.hpp"
-#include "tiles/text.hpp"
 
 #ifdef TILEINV_WITH_MPI
 #include "runtime/mpi_ranks.hpp"
@@ -14,29 +13,40 @@ namespace tileinv::cli {
 
 namespace {
 
-long variable(const char* name) {
-    const char* text = std::getenv(name);
-    return text != nullptr ? std::strtol(text, nullptr, 10) : 0;
+bool is_set(const char* name) { return std::getenv(name) != nullptr; }
+
+/// How many processes the launcher says that it started, or 0. SLURM_NTASKS would not do: a batch script has
+/// it without any launcher.
+long launched_count() {
+    for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+        if (const char* text = std::getenv(name)) {
+            return std::strtol(text, nullptr, 10);
+        }
+    }
+    return 0;
 }
 
-/// SLURM_NTASKS would not do: a batch script has it without any launcher.
-bool has_launcher() {
-    return std::ranges::any_of(
-        std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PALS_LOCAL_SIZE"},
-        [](const char* name) { return variable(name) > 1; });
+/// `srun --mpi=none` sets none of these, and MPI may abort under it. Cray's PALS may give no count.
+[[maybe_unused]] bool launcher_offers_mpi() {
+    return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK", "PALS_RANKID"},
+                               is_set);
 }
 
 } // namespace
 
-Launch::Launch() : launched_(has_launcher()), is_cut_off_(launched_) {
+Launch::Launch() {
 #ifdef TILEINV_WITH_MPI
-    if (launched_) {
+    if (launcher_offers_mpi() && launched_count() != 1) {
         int threading = 0;
         MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threading);
+        has_mpi_ = true;
         ranks_ = make_mpi_ranks(MPI_COMM_WORLD);
-        is_cut_off_ = ranks_->count == 1;
     }
 #endif
+    is_cut_off_ = ranks_->count == 1 && launched_count() > 1;
+    if (ranks_->count == 1) {
+        ranks_ = std::make_unique<Ranks>();
+    }
 }
 
 void Launch::join([[maybe_unused]] const std::string& job) {
@@ -59,19 +69,10 @@ void Launch::join([[maybe_unused]] const std::string& job) {
 Launch::~Launch() {
     ranks_.reset();
 #ifdef TILEINV_WITH_MPI
-    if (launched_) {
+    if (has_mpi_) {
         MPI_Finalize();
     }
 #endif
-}
-
-Ranks& Launch::ranks() const {
-    if (is_cut_off_) {
-        fail<InputError>(
-            "the launcher started several processes, but MPI sees one: use srun --mpi=pmix or the "
-            "mpirun of the MPI that tileinv was built with, if it was");
-    }
-    return *ranks_;
 }
 
 } // namespace tileinv::cli

@@ -16,12 +16,13 @@ public:
     void join(const std::string& job);
 
     bool is_first() const { return ranks_->rank == 0; }
-    /// Refuses processes that cannot reach each other, since each would do the whole job.
-    Ranks& ranks() const;
+    Ranks& ranks() const { return *ranks_; }
+    /// Whether a launcher started several processes that MPI does not connect. Each then runs on its own.
+    bool is_cut_off() const { return is_cut_off_; }
 
 private:
-    bool launched_;
-    bool is_cut_off_;
+    bool has_mpi_ = false;
+    bool is_cut_off_ = false;
     std::unique_ptr<Ranks> ranks_ = std::make_unique<Ranks>();
 };
 

@@ -3,6 +3,7 @@
 #include "console.hpp"
 #include "io/location.hpp"
 #include "launch.hpp"
+#include "modest_start.hpp"
 #include "tiles/generated.hpp"
 #include "tiles/text.hpp"
 
@@ -22,17 +23,20 @@ namespace {
 
 std::atomic<int> stop_signal = 0; // NOLINT(*-non-const-global-variables): a handler has nowhere else
 
-void handle_signals() {
+void on_stop_signals(void (*handler)(int)) {
     struct sigaction action {};
-    action.sa_handler = [](int number) { stop_signal = number; };
+    action.sa_handler = handler;
     action.sa_flags = SA_RESTART;
     for (const int number : {SIGTERM, SIGINT, SIGUSR1}) {
         sigaction(number, &action, nullptr);
     }
+}
+
+void handle_signals() {
+    on_stop_signals([](int number) { stop_signal = number; });
     // These become ordinary write errors.
-    action.sa_handler = SIG_IGN;
-    sigaction(SIGXFSZ, &action, nullptr);
-    sigaction(SIGPIPE, &action, nullptr);
+    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
 }
 
 /// A real number, a complex one such as (1,2) or 1+2j, or a vector in a file.
@@ -129,6 +133,7 @@ void write_failure(const std::string& path, std::optional<int> status, const std
 }
 
 void show_plan(Arguments& arguments) {
+    on_stop_signals(SIG_DFL); // a simulation asks nobody whether to go on, and has nothing to save
     Options& options = arguments.options;
     if (options.structure == Structure::automatic) {
         options.structure = structure_of(arguments.kind);
@@ -224,6 +229,12 @@ int run_command(int argc, char** argv) {
     } catch (...) {
         message = current_error().what();
         status = console.fail(current_error());
+        if (launch.is_cut_off()) {
+            console.warn("note",
+                         "the launcher started several processes, but MPI does not connect them, so each "
+                         "runs on its own. To share one job, use srun --mpi=pmix or the mpirun of the MPI "
+                         "that tileinv was built with, if it was");
+        }
     }
     write_failure(own_report, status, message);
     return status;
@@ -235,6 +246,7 @@ int run_command(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace tileinv::cli;
+    end_modest_start();
     H5dont_atexit(); // its clean-up crashes on a file that a full disk kept from closing
     handle_signals();
     try {

@@ -1,14 +1,14 @@
 #include "runtime/mpi_ranks.hpp"
 
 #include "codelets/codelet.hpp"
+#include "runtime/mpi_pulse.hpp"
 #include "runtime/starpu_start.hpp"
-#include "tiles/stopwatch.hpp"
+#include "tiles/headroom.hpp"
 #include "tiles/text.hpp"
 
 #include <starpu_mpi.h>
 
 #include <latch>
-#include <thread>
 
 namespace tileinv {
 
@@ -18,22 +18,9 @@ namespace {
 constexpr Index slice_bytes = Index{1} << 30;
 enum Tag { ready_tag, header_tag };
 
-/// MPI's own waits spin, on cores that are computing.
-template <class Start>
-void patiently(const Start& start) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    start(&request);
-    const Stopwatch watch;
-    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
-        if (const double waited = watch.seconds(); waited > 100e-6) {
-            std::this_thread::sleep_for(std::chrono::duration<double>(std::min(waited / 4, 1e-3)));
-        }
-    }
-}
-
 /// An exception in a form that can be sent. The kinds are ordered so that the first cause comes first.
 struct Failure {
-    enum Kind { error, pivot, damage, peer, none } kind = none;
+    enum Kind { error, stop, pivot, damage, peer, none } kind = none;
     Index value = 0;
     std::array<char, 4096> message{};
 
@@ -50,6 +37,8 @@ struct Failure {
             return {pivot, failure.column};
         } catch (const DamagedTile& damaged) {
             return with_text(damage, 0, damaged.what());
+        } catch (const Cancelled& cancelled) {
+            return {stop, cancelled.saved() ? 1 : 0};
         } catch (const PeerFailure&) {
             return with_text(peer, static_cast<Index>(Status::internal), "another rank failed");
         } catch (...) {
@@ -59,6 +48,9 @@ struct Failure {
     }
 
     [[noreturn]] void raise() const {
+        if (kind == stop) {
+            throw Cancelled(value != 0);
+        }
         if (kind == pivot) {
             throw PivotFailure(value);
         }
@@ -69,7 +61,6 @@ struct Failure {
         case Status::bad_input: throw InputError(message.data());
         case Status::singular: throw SingularError(message.data());
         case Status::no_resources: throw ResourceError(message.data());
-        case Status::stopped: throw Cancelled();
         default: throw Error(Status::internal, message.data());
         }
     }
@@ -91,6 +82,9 @@ public:
         MPI_Comm_dup(communicator, &panels_);
         MPI_Comm_rank(control_, &rank);
         MPI_Comm_size(control_, &count);
+        if (count > 1) {
+            pulse_.emplace(communicator);
+        }
     }
 
     ~MpiRanks() override {
@@ -102,15 +96,20 @@ public:
     void reduce(Reduction how, std::span<Index> values) override { all_reduce(how, values, MPI_INT64_T); }
 
     void together(const std::function<void()>& work) override {
-        Failure failure = Failure::of(work);
-        const Index first = reduced(Reduction::min, Index{failure.kind} * count + rank);
-        if (first / count != Failure::none) {
-            MPI_Bcast(&failure, sizeof(failure), MPI_BYTE, static_cast<int>(first % count), control_);
-            failure.raise();
+        const Index own_depth = ++depth_;
+        const Failure failure = Failure::of(work);
+        --depth_;
+        if (!agreed_) {
+            agree(failure, own_depth);
         }
+        if (agreed_ && agreed_->depth == own_depth) {
+            std::exchange(agreed_, std::nullopt)->failure.raise();
+        }
+        raise_if_failed();
     }
 
     std::shared_ptr<void> connect() override {
+        together([] { const auto room = room_for_threads(1); }); // for StarPU-MPI's own
         const StarpuEnvironment environment(
             {{"STARPU_MPI_GPUDIRECT", "0"}, {"STARPU_MPI_NOBIND", "1"}, {"STARPU_MPI_CACHE", "0"}});
         if (starpu_mpi_init_comm(nullptr, nullptr, 0, panels_) != 0) {
@@ -163,12 +162,45 @@ public:
     }
 
 private:
+    /// A failure that all ranks know of. It passes through each `together` up to the one where it arose.
+    struct Agreed {
+        Failure failure;
+        Index depth;
+    };
+
+    /// Every collective call starts with this, so a rank that has left some of them by an exception meets the
+    /// others at their next.
+    void agree(Failure own, Index depth) {
+        constexpr Index all_well = std::numeric_limits<Index>::max();
+        Index first =
+            own.kind == Failure::none ? all_well : (depth * Failure::none + own.kind) * count + rank;
+        exchange(MPI_MIN, std::span(&first, 1), MPI_INT64_T);
+        if (first != all_well) {
+            MPI_Bcast(&own, sizeof(own), MPI_BYTE, static_cast<int>(first % count), control_);
+            agreed_ = Agreed{own, first / count / Failure::none};
+        }
+    }
+
+    void raise_if_failed() const {
+        if (agreed_) {
+            agreed_->failure.raise();
+        }
+    }
+
     /// StarPU-MPI confuses a send and a receive that have the same peer and tag.
     starpu_mpi_tag_t tag(Index message, int sender) const { return message * count + sender; }
 
     template <class T>
     void all_reduce(Reduction how, std::span<T> values, MPI_Datatype type) {
-        MPI_Op operation = how == Reduction::sum ? MPI_SUM : how == Reduction::max ? MPI_MAX : MPI_MIN;
+        if (!agreed_) {
+            agree({}, depth_);
+        }
+        raise_if_failed();
+        exchange(how == Reduction::sum ? MPI_SUM : how == Reduction::max ? MPI_MAX : MPI_MIN, values, type);
+    }
+
+    template <class T>
+    void exchange(MPI_Op operation, std::span<T> values, MPI_Datatype type) {
         patiently([&](MPI_Request* request) {
             MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, operation,
                            control_, request);
@@ -202,6 +234,9 @@ private:
     MPI_Comm panels_ = MPI_COMM_NULL;
     Index sent_ = 0;
     Index received_ = 0;
+    Index depth_ = 0; ///< of the calls of `together` that this rank is inside
+    std::optional<Agreed> agreed_;
+    std::optional<Pulse> pulse_;
 };
 
 } // namespace

@@ -34,7 +34,8 @@ public:
     virtual void reduce(Reduction /*how*/, std::span<double> /*values*/) {}
     /// Sums wrap around.
     virtual void reduce(Reduction /*how*/, std::span<Index> /*values*/) {}
-    /// Runs `work`. If it throws on any rank, all throw the first cause.
+    /// Runs `work`. If it throws on any rank, all throw the first cause, also out of any call here that
+    /// `work` makes. So a job that runs inside one never waits for a rank that has failed.
     virtual void together(const std::function<void()>& work) { work(); }
     /// Messages can travel while the result lives. StarPU must be running.
     virtual std::shared_ptr<void> connect() { return nullptr; }

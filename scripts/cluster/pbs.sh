@@ -24,7 +24,10 @@ run() {
     local launch=() cancelled='' ranks status
     cd -- "$folder" || exit 4
     ranks=$(wc -l <"$PBS_NODEFILE")
-    if ((ranks > 1)); then
+    # Cray's PALS has its own names for these options, and refuses the others.
+    if ((ranks > 1)) && mpirun --help 2>&1 | grep -qE -- '--cpu-bind\b'; then
+        launch=(mpirun -n "$ranks" --hostfile "$PBS_NODEFILE" --cpu-bind none)
+    elif ((ranks > 1)); then
         launch=(mpirun -n "$ranks" -machinefile "$PBS_NODEFILE" --bind-to none)
     fi
     # qdel signals every process of the job, and also gives 75.
@@ -32,7 +35,8 @@ run() {
     # PBS gives no warning of its time limit.
     timeout --foreground --preserve-status --signal=USR1 "$seconds" "${launch[@]}" "$program" invert "${arguments[@]}"
     status=$?
-    if ((status == 75)) && [[ -z $cancelled ]]; then
+    # 138 is that signal, if it came while the program was still loading.
+    if ((status == 75 || status == 138)) && [[ -z $cancelled ]]; then
         if ((restarts_left-- > 0)); then
             submit || echo "could not resubmit: submit the job again to go on" >&2
         else

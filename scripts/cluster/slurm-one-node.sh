@@ -36,7 +36,8 @@ srun --ntasks=1 --cpus-per-task="${SLURM_CPUS_PER_TASK:-$SLURM_CPUS_ON_NODE}" \
 status=$?
 
 # scancel also gives 75, and may reach the step before this shell.
-if ((status == 75)) && [[ $(job %T) == RUNNING && -z $cancelled ]]; then
+# 138 is the warning of the time limit, if it came while the program was still loading.
+if ((status == 75 || status == 138)) && [[ $(job %T) == RUNNING && -z $cancelled ]]; then
     if ((${SLURM_RESTART_COUNT:-0} < ${TILEINV_MAX_RESTARTS:-20})); then
         scontrol requeue "$SLURM_JOB_ID" || echo "could not requeue: submit the job again to go on" >&2
     else

@@ -34,8 +34,27 @@ def on(ranks, last_rank=""):
     return {"launcher": (MPIEXEC, *options, "sh", "-c", script, "sh")}
 
 
-def with_fault(fault, *arguments):
-    return run(*arguments, env={"LD_PRELOAD": FAULTS, "FAULT": fault, "FAULT_COUNTS": "counts"})
+def faulty(fault, **more):
+    """The variables under which faults.cpp strikes."""
+    return {"LD_PRELOAD": FAULTS, "FAULT": fault, "FAULT_COUNTS": "counts"} | more
+
+
+def with_fault(fault, *arguments, **more):
+    return run(*arguments, env=faulty(fault, **more))
+
+
+def counts():
+    """Of each call, in the last run with faults that ended by itself."""
+    with open("counts") as lines:
+        return {call: int(count) for call, count in map(str.split, lines)}
+
+
+def flip(path, offset, bit=0):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        byte = file.read(1)[0]
+        file.seek(offset)
+        file.write(bytes([byte ^ 1 << bit]))
 
 
 def succeed(*arguments, **options):

@@ -1,6 +1,9 @@
-// Preloaded into the command by test_resume.py. FAULT="KIND CALL N SEED" strikes the Nth such call on the
-// scratch store or the partial output. FAULT_COUNTS names a file that gets the numbers of calls.
+// Preloaded into the command by its tests. FAULT="KIND CALL N SEED" strikes the Nth such call on a file whose
+// name holds FAULT_FILE: by default the scratch store or the partial output. FAULT_COUNTS names a file that
+// gets the numbers of calls.
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -18,6 +21,7 @@ namespace {
 struct Fault {
     std::string kind;
     std::string call;
+    std::string file = std::getenv("FAULT_FILE") != nullptr ? std::getenv("FAULT_FILE") : ".tileinv-";
     long target = -1;
     std::size_t seed = 0;
     std::map<std::string, std::atomic<long>> counts;
@@ -25,17 +29,17 @@ struct Fault {
     Fault() {
         const char* text = std::getenv("FAULT");
         std::istringstream(text != nullptr ? text : "") >> kind >> call >> target >> seed;
-        for (const char* name : {"pread", "pwrite", "fdatasync", "fallocate", "ftruncate", "rename"}) {
+        for (const char* name : {"pread", "pwrite", "fdatasync", "fallocate", "ftruncate", "rename",
+                                 "sync_file_range", "stat", "direct_read"}) {
             counts[name] = 0;
         }
     }
-    Fault(const Fault&) = delete;
-    Fault& operator=(const Fault&) = delete;
-    ~Fault() {
+
+    void write_counts() const {
         const char* path = std::getenv("FAULT_COUNTS");
-        std::ofstream file(path != nullptr ? path : "");
+        std::ofstream list(path != nullptr ? path : "");
         for (const auto& [name, count] : counts) {
-            file << name << ' ' << count << '\n';
+            list << name << ' ' << count << '\n';
         }
     }
 };
@@ -46,13 +50,14 @@ std::string path_of(int descriptor) {
 }
 
 Fault& fault() {
-    static Fault instance;
+    static Fault& instance = *new Fault; // libraries still make calls as the program ends
+    [[maybe_unused]] static const int at_exit = std::atexit([] { instance.write_counts(); });
     return instance;
 }
 
 /// The kind of fault that strikes this call, or "". Signals are raised here.
 std::string strike(const char* call, const std::string& path) {
-    if (path.find(".tileinv-") == std::string::npos) {
+    if (path.find(fault().file) == std::string::npos) {
         return "";
     }
     const long index = fault().counts.at(call)++;
@@ -67,8 +72,8 @@ std::string strike(const char* call, const std::string& path) {
         raise(signals.at(kind));
         usleep(300'000); // long enough for the program to notice
     }
-    errno = kind == "full" ? ENOSPC : EIO;
-    return kind == "full" ? "fail" : kind;
+    errno = kind == "full" ? ENOSPC : kind == "quota" ? EDQUOT : EIO;
+    return kind == "full" || kind == "quota" ? "fail" : kind;
 }
 
 template <class Function>
@@ -106,12 +111,22 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
 }
 
 ssize_t pread(int descriptor, void* bytes, size_t size, off_t offset) {
-    const std::string kind = strike("pread", path_of(descriptor));
+    // FAULT_PAGE stands for a file system whose direct reads take only whole pages of this size.
+    if (const char* page = std::getenv("FAULT_PAGE");
+        page != nullptr && (fcntl(descriptor, F_GETFL) & O_DIRECT) != 0) {
+        if ((size | offset) % std::stoul(page) != 0) {
+            errno = EINVAL;
+            return -1;
+        }
+        strike("direct_read", path_of(descriptor));
+    }
+    const std::string path = path_of(descriptor);
+    const std::string kind = strike("pread", path);
     const ssize_t count =
         kind == "fail" ? -1
                        : real<decltype(pread)>("pread")(descriptor, bytes,
                                                         kind == "short" ? (size + 1) / 2 : size, offset);
-    if (kind == "flip" && count > 0) {
+    if (kind == "flip" && count > 0 && path.find(".metadata") == std::string::npos) {
         flip(bytes, count);
     }
     return count;
@@ -125,6 +140,14 @@ ssize_t pread64(int descriptor, void* bytes, size_t size, off64_t offset) {
 }
 
 int fdatasync(int descriptor) { return strike("fdatasync", path_of(descriptor)) == "fail" ? -1 : 0; }
+
+int sync_file_range(int descriptor, off64_t /*offset*/, off64_t /*size*/, unsigned /*flags*/) {
+    return strike("sync_file_range", path_of(descriptor)) == "fail" ? -1 : 0;
+}
+
+int stat(const char* path, struct stat* status) noexcept {
+    return strike("stat", path) == "fail" ? -1 : fstatat(AT_FDCWD, path, status, 0);
+}
 
 int fallocate(int descriptor, int mode, off_t offset, off_t size) {
     return strike("fallocate", path_of(descriptor)) == "fail"
@@ -143,6 +166,12 @@ int ftruncate64(int descriptor, off64_t size) noexcept { return ftruncate(descri
 int rename(const char* from, const char* to) noexcept {
     return strike("rename", from) == "fail" ? -1 : real<int(const char*, const char*)>("rename")(from, to);
 }
+
+// These stand for another BLAS that was loaded first, and that tileinv must never call.
+void cblas_dgemm() { std::abort(); }
+void cblas_dtrsm() { std::abort(); }
+void dgetrf_() { std::abort(); }
+void dpotrf_() { std::abort(); }
 
 /// FAULT_NO_LOCKS stands for a file system without locks.
 int flock(int descriptor, int operation) {

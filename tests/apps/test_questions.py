@@ -5,7 +5,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from command import MPIEXEC, definite, load, on, refuse, run, save, succeed, uniform, with_fault
+from command import MPIEXEC, counts, definite, load, on, refuse, run, save, succeed, uniform, with_fault
 
 N = 90
 ROWS, COLUMNS = [7, 0, 1, 2, 89], list(range(30, 55))
@@ -71,7 +71,7 @@ def test_every_question_resumes(kind, place):
             if arguments[0] == "multiply":
                 continue
             assert with_fault("", *arguments, *options, "--overwrite").returncode == 0
-            syncs = int(dict(line.split() for line in Path("counts").read_text().splitlines())["fdatasync"])
+            syncs = counts()["fdatasync"]
             for stop in {syncs // 2 + 1, syncs - 2} if syncs > 4 else ():
                 assert (
                     with_fault(f"kill fdatasync {stop}", *arguments, *options, "--overwrite").returncode == -9

@@ -8,6 +8,7 @@ from command import (
     FAULTS,
     MPIEXEC,
     assert_inverse,
+    counts,
     definite,
     inverts,
     load,
@@ -95,3 +96,31 @@ def test_ranks_whose_jobs_differ_run_on_their_own():
     for job in (0, 1):
         assert_inverse(uniform(40, seed=job), load(f"x{job}.h5"))
         assert json.loads(Path(f"r{job}.json").read_text())["ranks"] == 2 - job
+
+
+def test_a_failed_look_at_a_file_on_one_rank_hangs_none():
+    arguments = "invert", save(uniform(150)), "x.h5", "--tile-width", 10, "--checkpoint"
+    strike = f"LD_PRELOAD='{FAULTS}' FAULT_FILE=x.h5 FAULT_COUNTS=counts"
+    assert run(*arguments, **on(2, strike)).returncode == 0
+    statuses = set()
+    for call in range(counts()["stat"]):
+        Path("x.h5").unlink(missing_ok=True)
+        done = run(*arguments, **on(2, f"{strike} FAULT='fail stat {call}'"))
+        assert done.stderr.count("tileinv: error:") == (done.returncode != 0), done.stderr
+        statuses.add(done.returncode)
+    assert 4 in statuses and statuses <= {0, 2, 4}
+
+
+def test_a_frozen_rank_ends_the_job_and_it_resumes():
+    arguments = "invert", save(uniform(150)), "x.h5", "--checkpoint", "--tile-width", 10
+    frozen = on(2, f"LD_PRELOAD='{FAULTS}' FAULT='STOP fdatasync 9'")
+    done = run(*arguments, env={"TILEINV_RANK_TIMEOUT": "5"}, **frozen)
+    assert done.returncode != 0 and "silent for 5 s" in done.stderr
+    assert succeed(*arguments, **on(2))["resumed_fraction"] > 0
+    assert_inverse(uniform(150), load())
+
+
+def test_a_launcher_that_gives_no_count_still_shares_the_job():
+    # As Cray's PALS does, with one rank on each node.
+    hide = "env", "-u", "OMPI_COMM_WORLD_SIZE", "PALS_RANKID=0", "PALS_LOCAL_SIZE=1"
+    assert succeed("invert", save(uniform(40)), "x.h5", launcher=(*on(2)["launcher"], *hide))["ranks"] == 2

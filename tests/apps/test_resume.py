@@ -1,13 +1,24 @@
 import fcntl
 import os
-import random
 import shutil
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from command import assert_inverse, definite, load, refuse, save, succeed, uniform, with_fault
+from command import (
+    assert_inverse,
+    counts,
+    definite,
+    faulty,
+    flip,
+    load,
+    refuse,
+    save,
+    succeed,
+    uniform,
+    with_fault,
+)
 
 N = 120
 STORE, PARTIAL = "x.h5.tileinv-scratch", "x.h5.tileinv-partial"
@@ -23,59 +34,23 @@ def finish(a, *arguments):
     return report
 
 
-def flip(path, offset, bit=0):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        byte = file.read(1)[0]
-        file.seek(offset)
-        file.write(bytes([byte ^ 1 << bit]))
-
-
 def offset_of(name):
     with h5py.File(STORE) as store:
         return store[name].id.get_offset()
+
+
+def allows_direct_reads():
+    try:
+        os.close(os.open("a.h5", os.O_RDONLY | os.O_DIRECT))
+    except OSError:
+        return False
+    return True
 
 
 def late_failure():
     a = definite(N)
     a[-1, -1] = 1e-3
     return a
-
-
-@pytest.mark.parametrize("arguments", [SPILL, CHECKPOINT], ids=["spill", "checkpoint"])
-@pytest.mark.parametrize(
-    "a", [uniform(N), definite(N), late_failure()], ids=["general", "definite", "fallback"]
-)
-def test_seeded_faults_end_in_a_right_answer_or_a_clear_error(a, arguments):
-    save(a)
-    assert with_fault("", *arguments).returncode == 0
-    exact = load()
-    counts = {line.split()[0]: int(line.split()[1]) for line in Path("counts").read_text().splitlines()}
-    kinds = {
-        "pwrite": ["kill", "torn", "full", "fail", "short", "flip"],
-        "pread": ["kill", "fail", "short", "flip"],
-    }
-    faults = [
-        (kind, call) for call in counts for kind in kinds.get(call, ["kill", "fail"]) if counts[call] > 0
-    ]
-    choose = random.Random(len(arguments) + counts["fallocate"] + counts["fdatasync"])
-    for kind, call in (faults * 3)[:40]:
-        os.remove("x.h5")
-        fault = f"{kind} {call} {choose.randrange(counts[call])} {choose.randrange(10**6)}"
-        done = with_fault(fault, *arguments)
-        assert done.returncode in (0, 4, -9), (fault, done.stderr)
-        assert os.path.exists("x.h5") == (done.returncode == 0), fault
-        assert done.returncode != 4 or "tileinv: error: could not" in done.stderr, (fault, done.stderr)
-        if "finished result is in" in done.stderr:
-            assert np.array_equal(load("x.h5.tileinv-result"), exact), fault
-            os.remove("x.h5.tileinv-result")
-        leftovers = [name for name in (STORE, PARTIAL) if os.path.exists(name) and os.path.getsize(name)]
-        if leftovers and choose.random() < 0.5:
-            path = choose.choice(leftovers)
-            flip(path, choose.randrange(os.path.getsize(path)), choose.randrange(8))
-        if done.returncode != 0:
-            finish(a, *arguments)
-        assert np.array_equal(load(), exact), fault
 
 
 @pytest.mark.parametrize("signal", ["TERM", "INT", "USR1"])
@@ -170,3 +145,61 @@ def test_a_stored_checkpoint_of_format_1_resumes():
     report = finish(load("a.h5"), *INVERT)
     assert report["resumed_fraction"] > 0.5
     assert len(report["notices"]) == 1
+
+
+@pytest.mark.parametrize("locking", ["TRUE", "BEST_EFFORT", "FALSE"])
+def test_hdf5s_own_locks_do_not_collide_with_ours(locking):
+    save(uniform(N))
+    assert with_fault("kill fdatasync 9", *CHECKPOINT, HDF5_USE_FILE_LOCKING=locking).returncode == -9
+    assert succeed(*CHECKPOINT, env={"HDF5_USE_FILE_LOCKING": locking})["resumed_fraction"] > 0.1
+    assert_inverse(uniform(N), load())
+
+
+def test_a_store_that_cannot_be_read_is_not_taken_for_damaged():
+    save(uniform(N))
+    with_fault("kill fdatasync 9", *CHECKPOINT)
+    before = Path(STORE).read_bytes()
+    for read in range(24):  # through HDF5's reads, and into the records
+        done = with_fault(f"fail pread {read}", *CHECKPOINT, FAULT_FILE=STORE)
+        if done.returncode == 0:  # HDF5 tries some reads again
+            assert "resuming" in done.stderr and "afresh" not in done.stderr
+            os.remove("x.h5")
+            with_fault("kill fdatasync 9", *CHECKPOINT)
+            before = Path(STORE).read_bytes()
+        else:
+            assert done.returncode == 4 and "Input/output error" in done.stderr, done.stderr
+            assert Path(STORE).read_bytes() == before
+    assert finish(uniform(N), *CHECKPOINT)["resumed_fraction"] > 0.1
+
+
+def test_a_full_quota_is_not_swallowed():
+    save(uniform(N))
+    done = with_fault("quota sync_file_range 9", *CHECKPOINT)
+    assert done.returncode == 4 and "quota" in done.stderr
+    finish(uniform(N), *CHECKPOINT)
+
+
+def test_a_signal_while_the_input_is_restaged_asks_for_a_rerun():
+    save(uniform(400), chunks=(50, 400), compression="gzip")
+    spill = *INVERT, "--host-memory", "900K", "--tile-width", 10
+    assert with_fault("USR1 fallocate 0", *spill, FAULT_FILE=".tmp").returncode == 75
+    finish(uniform(400), *spill)
+
+
+def test_a_signal_while_the_input_is_decoded_asks_for_a_rerun():
+    np.savetxt("a.csv", uniform(N), delimiter=",")
+    arguments = "invert", "a.csv", "x.h5", "--host-memory", "1M"
+    assert with_fault("USR1 pread 0", *arguments, FAULT_FILE="a.csv").returncode == 138
+    assert with_fault("USR1 pread 0", *arguments, "--checkpoint", FAULT_FILE="a.csv").returncode == 75
+
+
+@pytest.mark.parametrize(("page", "direct"), [(64 << 10, True), (3 << 20, False)])
+def test_direct_reads_suit_large_pages_or_give_way(page, direct):
+    a = uniform(1100)
+    save(a)
+    if not allows_direct_reads():
+        pytest.skip("this file system has no direct I/O")
+    arguments = *INVERT, "--host-memory", "6M", "--tile-width", 130, "--cpus", 1
+    assert succeed(*arguments, env=faulty("", FAULT_PAGE=str(page)))["scratch_bytes_read"] > 0
+    assert (counts()["direct_read"] > 0) == direct
+    assert_inverse(a, load())

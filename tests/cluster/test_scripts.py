@@ -21,7 +21,7 @@ printf '%s\\0' "$@" $'\\n' >>"$CALLS/${0##*/}"
 """
 STAND_INS = {
     "srun": 'while [[ $1 == --* ]]; do shift; done; exec "$@"',
-    "mpirun": 'shift 6; exec "$@"',
+    "mpirun": 'if [[ $1 == --help ]]; then echo "${HELP:---bind-to --cpu-set}"; else shift 6; exec "$@"; fi',
     "squeue": 'case $3 in *%T) echo "${STATE:-RUNNING}" ;; *%n) echo "${NODELIST:-}" ;; esac',
     "scontrol": 'if [[ $1 == show ]]; then tr , "\\n" <<<"$3"; else exit "${REFUSE:-0}"; fi',
     "qsub": 'cat >"$CALLS/queued"; [[ -z ${PBS_JOBID:-} ]] || exit "${REFUSE:-0}"',
@@ -128,7 +128,7 @@ def test_arguments_arrive_unchanged(cluster):
     }[cluster.name]
     if cluster.name == PBS:
         options.append(str(cluster.tools / "tileinv"))
-    assert cluster.calls(launcher) == [options + command]
+    assert [call for call in cluster.calls(launcher) if call != ["--help"]] == [options + command]
 
 
 @every_script
@@ -140,10 +140,10 @@ def test_usage(cluster, capfd):
 
 
 @every_script
-@pytest.mark.parametrize("status", [0, 1, 2, 3, 4, 75, 137, 143])
-def test_the_status_is_passed_on_and_only_75_requeues(cluster, status):
+@pytest.mark.parametrize("status", [0, 1, 2, 3, 4, 75, 137, 138, 143])
+def test_the_status_is_passed_on_and_only_a_stop_requeues(cluster, status):
     assert cluster.run(STATUS=str(status)) == status
-    assert cluster.requeues() == (status == 75)
+    assert cluster.requeues() == (status in (75, 138))
 
 
 @every_script
@@ -204,6 +204,19 @@ def test_pbs_stops_itself_ahead_of_the_time_limit(cluster):
 def test_pbs_refuses_a_job_that_cannot_work(cluster, env):
     assert cluster.call(A, X, **env).returncode == 2
     assert not cluster.calls("qsub")
+
+
+@pbs_script
+def test_pbs_speaks_to_pals_in_its_own_words(cluster):
+    assert cluster.run(HELP="  --cpu-bind <type>  CPU binding") == 0
+    assert cluster.calls("mpirun")[-1][:6] == [
+        "-n",
+        "2",
+        "--hostfile",
+        str(cluster.node_file),
+        "--cpu-bind",
+        "none",
+    ]
 
 
 @pbs_script

@@ -20,10 +20,16 @@ herr_t collect_name(hid_t /*object*/, const char* name, const Info* /*info*/, vo
 }
 
 /// HDF5_USE_FILE_LOCKING overrides H5Pset_file_locking, so this is HDF5's POSIX driver with no way to lock.
-Id without_locks() {
-    Id access(H5Pcreate(H5P_FILE_ACCESS));
-    H5Pset_fapl_sec2(access);
-    H5FD_t* const sample = H5FDopen("/dev/null", H5F_ACC_RDONLY, access, HADDR_UNDEF);
+hid_t driver_without_locks() {
+    // It stays registered until the host program closes the library: HDF5 still uses a driver after it has
+    // dropped a file's reference to it.
+    static hid_t registered = H5I_INVALID_HID;
+    if (registered >= 0) {
+        return registered;
+    }
+    const Id posix(H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_fapl_sec2(posix);
+    H5FD_t* const sample = H5FDopen("/dev/null", H5F_ACC_RDONLY, posix, HADDR_UNDEF);
     if (sample == nullptr) {
         fail<ResourceError>("HDF5 could not open /dev/null: {}", last_error());
     }
@@ -31,8 +37,16 @@ Id without_locks() {
     H5FDclose(sample);
     driver.lock = nullptr;
     driver.unlock = nullptr;
-    driver.terminate = nullptr;
-    H5Pset_driver(access, Id(H5FDregister(&driver)), nullptr);
+    driver.terminate = []() -> herr_t {
+        registered = H5I_INVALID_HID;
+        return 0;
+    };
+    return registered = H5FDregister(&driver);
+}
+
+Id without_locks() {
+    Id access(H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_driver(access, driver_without_locks(), nullptr);
     return access;
 }
 

@@ -4,7 +4,9 @@
 #include "tiles/text.hpp"
 
 #include <starpu.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <future>
 
 namespace tileinv {
@@ -13,6 +15,8 @@ namespace {
 
 constexpr int workers_a_gpu = most_streams + 2;
 constexpr std::array host_lanes{Lane::read, Lane::write, Lane::check, Lane::send, Lane::receive};
+
+std::atomic<pid_t> starpu_process; // NOLINT(*-non-const-global-variables): 0 while StarPU is stopped
 
 /// StarPU is global, so one engine must have stopped before the next starts.
 std::mutex& lifetime() {
@@ -26,18 +30,28 @@ std::shared_ptr<Engine> Engine::shared() {
     static Engine* engine = nullptr;
     static int users = 0;
     const std::lock_guard lock(lifetime());
-    if (users++ == 0) {
+    if (engine == nullptr) {
         engine = new Engine;
     }
-    return {engine, [](Engine* released) {
+    ++users;
+    return {engine, [](Engine* /*released*/) {
                 const std::lock_guard last(lifetime());
-                if (--users == 0) {
-                    delete released;
+                if (--users == 0 && !is_inherited()) {
+                    delete std::exchange(engine, nullptr);
                 }
             }};
 }
 
 Engine::~Engine() { stop(); }
+
+bool Engine::is_inherited() {
+    const pid_t process = starpu_process;
+    return process != 0 && process != getpid();
+}
+
+Accelerators Engine::accelerators() const {
+    return is_inherited() ? Accelerators{} : stand_ins_.empty() ? find_cuda_devices() : stand_ins_;
+}
 
 void Engine::use_stand_ins(Accelerators stand_ins) {
     stop();
@@ -45,6 +59,9 @@ void Engine::use_stand_ins(Accelerators stand_ins) {
 }
 
 int Engine::start(int cpus, const Accelerators& gpus) {
+    if (is_inherited()) {
+        return cpus;
+    }
     const auto other_workers = static_cast<int>(host_lanes.size() + workers_a_gpu * gpus.size());
     cpus = std::min(cpus, STARPU_MAXCPUS - other_workers);
     if (cpus < 1) {
@@ -58,6 +75,7 @@ int Engine::start(int cpus, const Accelerators& gpus) {
     stop();
     // StarPU selects a device on the thread that starts it, if it was built with CUDA.
     std::async(std::launch::async, start_starpu, cpus + other_workers).get();
+    starpu_process = getpid();
     starpu_pause();
     cpus_ = cpus;
     gpus_ = gpus;
@@ -82,14 +100,16 @@ int Engine::start(int cpus, const Accelerators& gpus) {
 }
 
 void Engine::stop() {
-    if (!started()) {
+    if (!started() || is_inherited()) {
         return;
     }
     for (const auto& gpu : gpus_) {
         gpu->leave_workers();
     }
     starpu_resume();
-    std::thread(starpu_shutdown).join();
+    std::async(std::launch::async | std::launch::deferred, starpu_shutdown)
+        .get(); // here, if no thread starts
+    starpu_process = 0;
     workers_.clear();
     gpus_.clear();
 }

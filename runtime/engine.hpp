@@ -19,8 +19,12 @@ public:
     /// Jobs take turns, since each plans for the whole machine. The other calls need the turn.
     std::unique_lock<std::mutex> take_turn() { return std::unique_lock(turn_); }
 
+    /// Whether this process was forked while StarPU ran. It has none of the workers and cannot start others,
+    /// so its tasks run on the calling thread, and on no GPU.
+    static bool is_inherited();
+
     /// The CUDA devices, unless stand-ins were given.
-    Accelerators accelerators() const { return stand_ins_.empty() ? find_cuda_devices() : stand_ins_; }
+    Accelerators accelerators() const;
     void use_stand_ins(Accelerators stand_ins);
 
     /// Makes sure that StarPU runs, paused, with at least these workers. Returns how many CPUs it has.

@@ -150,6 +150,7 @@ int affordable_threads(int wanted) {
     if (!left) {
         return wanted;
     }
+    require_address_space(Index{16} << 20, "the libraries"); // HDF5 crashes if its first allocations fail
     // Each core has a worker, a thread for loops and one of OpenBLAS's. What they map outlasts their job.
     static std::atomic<Index> afforded = 1;
     afforded = std::max(afforded.load(), *left / 2 / (3 * thread_address_bytes() + 2 * blas_buffer_bytes));

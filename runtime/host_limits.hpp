@@ -22,7 +22,7 @@ std::vector<Limit> memory_limits(const std::filesystem::path& root = "/");
 int usable_cpus();
 /// A share of the calling thread's affinity mask, within the cgroup's quota and the scheduler's allocation.
 int allocated_cpus(int sharers = 1);
-/// As many of these as ulimit -v has room for, and at least one.
+/// As many of these as ulimit -v has room for, and at least one. Throws if it leaves next to nothing.
 int affordable_threads(int wanted);
 
 /// Equal for processes on one node, and for those with the same affinity mask there.

@@ -24,6 +24,11 @@ void validate(const Options& options) {
     if (options.cpus.value_or(1) < 1 || options.gpus.value_or(0) < 0 || options.tile_width.value_or(1) < 1) {
         fail<InputError>("--cpus and --tile-width must be at least 1, and --gpus at least 0");
     }
+    if (options.gpus > 0 && Engine::is_inherited()) {
+        fail<ResourceError>(
+            "this process was forked while tileinv's workers ran, so it cannot use a GPU: start a "
+            "new program instead, or fork ahead of the first call");
+    }
     if (const double share = options.cpu_share.value_or(0); !(share >= 0 && share < 1)) {
         fail<InputError>("--cpu-share must be at least 0 and below 1");
     }

@@ -2,7 +2,7 @@
 
 #include "codelets/codelet.hpp"
 #include "runtime/mpi_pulse.hpp"
-#include "runtime/starpu_start.hpp"
+#include "runtime/starpu_environment.hpp"
 #include "tiles/headroom.hpp"
 #include "tiles/text.hpp"
 
@@ -111,7 +111,7 @@ public:
     std::shared_ptr<void> connect() override {
         together([] { const auto room = room_for_threads(1); }); // for StarPU-MPI's own
         const StarpuEnvironment environment(
-            {{"STARPU_MPI_GPUDIRECT", "0"}, {"STARPU_MPI_NOBIND", "1"}, {"STARPU_MPI_CACHE", "0"}});
+            {"STARPU_MPI_GPUDIRECT=0", "STARPU_MPI_NOBIND=1", "STARPU_MPI_CACHE=0"});
         if (starpu_mpi_init_comm(nullptr, nullptr, 0, panels_) != 0) {
             fail<ResourceError>("StarPU-MPI did not start");
         }

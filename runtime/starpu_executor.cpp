@@ -1,5 +1,9 @@
 #include "runtime/starpu_executor.hpp"
 
+#include "codelets/cpu/blas_threads.hpp"
+#include "runtime/host_limits.hpp"
+#include "runtime/polling_executor.hpp"
+
 #include <starpu.h>
 
 #include <atomic>
@@ -183,6 +187,13 @@ private:
 } // namespace
 
 std::unique_ptr<Executor> make_starpu_executor(StarpuRun run) {
+    if (Engine::is_inherited()) {
+        // The cores share each task, in place of the workers that would each have had one.
+        const auto team = run.cpu_workers > 1
+                              ? std::make_shared<BlasThreads>(std::min(run.cpu_workers, usable_cpus()))
+                              : nullptr;
+        return std::make_unique<PollingExecutor>([team, poll = run.poll](double flops) { poll(flops); });
+    }
     return std::make_unique<StarpuExecutor>(std::move(run));
 }
 

@@ -17,7 +17,7 @@ struct StarpuRun {
     Trace* trace;
 };
 
-/// The engine's workers run while it lives.
+/// The engine's workers run while it lives. A forked child, which has none, gets an executor without them.
 std::unique_ptr<Executor> make_starpu_executor(StarpuRun run);
 
 } // namespace tileinv

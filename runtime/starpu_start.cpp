@@ -1,9 +1,12 @@
 #include "runtime/starpu_start.hpp"
 
-#include "runtime/accelerator.hpp"
+#include "runtime/starpu_environment.hpp"
+#include "tiles/headroom.hpp"
 #include "tiles/text.hpp"
 
+#include <dlfcn.h>
 #include <starpu.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -16,12 +19,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void replace(const StarpuEnvironment::Variables& old, const StarpuEnvironment::Variables& fresh) {
-    for (const auto& [name, value] : old) {
-        unsetenv(name.c_str());
-    }
-    for (const auto& [name, value] : fresh) {
-        setenv(name.c_str(), value.c_str(), 1);
+/// The devices that StarPU will count, though it is to use none. A system's StarPU may have been built for
+/// them.
+struct Devices {
+    Index cuda = 0;
+    Index opencl = 0;
+};
+
+/// A run that is killed while StarPU starts leaves its folder. No start takes this long.
+void remove_abandoned(const fs::path& pattern) {
+    constexpr std::chrono::minutes longest_start{10};
+    const std::string prefix = pattern.string().substr(0, pattern.string().rfind('-') + 1);
+    std::error_code error;
+    for (fs::directory_iterator entry(pattern.parent_path(), error); entry != fs::directory_iterator();
+         entry.increment(error)) {
+        const std::string& path = entry->path().native();
+        struct stat status {};
+        if (path.size() == pattern.native().size() && path.starts_with(prefix) &&
+            lstat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+            std::chrono::system_clock::from_time_t(status.st_mtime) + longest_start <
+                std::chrono::system_clock::now()) {
+            fs::remove_all(path, error);
+        }
     }
 }
 
@@ -31,9 +50,11 @@ class BusModel {
 public:
     static constexpr const char* host_name = "tileinv";
 
-    BusModel(int cores, Index gpus) {
+    BusModel(int cores, Devices devices) {
         std::error_code error;
-        std::string pattern = fs::temp_directory_path(error) / "tileinv-XXXXXX";
+        std::string pattern = fs::temp_directory_path(error) / "tileinv-starpu-bus-XXXXXX";
+        static std::once_flag swept;
+        std::call_once(swept, remove_abandoned, pattern);
         if (error || mkdtemp(pattern.data()) == nullptr) {
             fail<ResourceError>("could not create a temporary folder: point TMPDIR at a writable one");
         }
@@ -41,8 +62,9 @@ public:
         fs::create_directory(folder_ / "bus", error);
         std::string affinity = "# GPU\tNUMA0\t\n";
         std::string row;
+        const Index gpus = devices.cuda + devices.opencl;
         for (Index gpu = 0; gpu < gpus; ++gpu) {
-            affinity += fmt::format("{}\t0\t\n", gpu);
+            affinity += fmt::format("{}\t0\t\n", gpu < devices.cuda ? gpu : gpu - devices.cuda);
             row += "1\t";
         }
         std::string matrix;
@@ -51,7 +73,8 @@ public:
         }
         std::array<Index, STARPU_NRAM> counts{cores};
         counts[STARPU_CPU_RAM] = 1;
-        counts[STARPU_CUDA_RAM] = gpus;
+        counts[STARPU_CUDA_RAM] = devices.cuda;
+        counts[STARPU_OPENCL_RAM] = devices.opencl;
         const std::map<std::string, std::string> files{
             {"config", fmt::format("{}\n", fmt::join(counts, "\n"))},
             {"affinity", affinity},
@@ -82,8 +105,7 @@ private:
     fs::path folder_;
 };
 
-/// The devices that StarPU will count. A system's StarPU may have been built with CUDA.
-Index devices_that_starpu_sees() {
+Index cuda_devices() {
 #ifdef STARPU_USE_CUDA
     int count = 0;
     return cudaGetDeviceCount(&count) == cudaSuccess ? std::min(count, STARPU_MAXCUDADEVS) : 0;
@@ -92,35 +114,45 @@ Index devices_that_starpu_sees() {
 #endif
 }
 
-} // namespace
-
-StarpuEnvironment::StarpuEnvironment(Variables settings) : ours_(std::move(settings)) {
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        const std::string name(text.substr(0, text.find('=')));
-        if (name.starts_with("STARPU_") || name.starts_with("HWLOC_")) {
-            found_[name] = text.substr(std::min(name.size() + 1, text.size()));
+Index opencl_devices() {
+    Index count = 0;
+#ifdef STARPU_USE_OPENCL
+    // StarPU is linked with OpenCL, and we are not.
+    auto* const list_platforms =
+        reinterpret_cast<decltype(&clGetPlatformIDs)>(dlsym(RTLD_DEFAULT, "clGetPlatformIDs"));
+    auto* const list_devices =
+        reinterpret_cast<decltype(&clGetDeviceIDs)>(dlsym(RTLD_DEFAULT, "clGetDeviceIDs"));
+    std::array<cl_platform_id, 4> platforms{}; // StarPU looks at no more
+    if (list_platforms != nullptr && list_devices != nullptr) {
+        list_platforms(platforms.size(), platforms.data(), nullptr);
+    }
+    for (cl_platform_id platform : platforms) {
+        cl_uint own = 0;
+        if (platform != nullptr && list_devices(platform, CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR, 0,
+                                                nullptr, &own) == CL_SUCCESS) {
+            count = std::min<Index>(count + own, STARPU_MAXOPENCLDEVS);
         }
     }
-    replace(found_, ours_);
+#endif
+    return count;
 }
 
-StarpuEnvironment::~StarpuEnvironment() { replace(ours_, found_); }
+} // namespace
 
 void start_starpu(int workers) {
     if (starpu_is_initialized() != 0) {
         fail<InputError>("this program has started StarPU itself: shut it down before calling tileinv");
     }
-    const BusModel bus(workers, devices_that_starpu_sees());
+    const BusModel bus(workers, {cuda_devices(), opencl_devices()});
     const StarpuEnvironment environment({
-        {"HWLOC_SYNTHETIC", fmt::format("pack:1 core:{} pu:1", workers)},
-        {"STARPU_PERF_MODEL_DIR", bus.folder()},
-        {"STARPU_HOME", bus.folder()},
-        {"STARPU_HOSTNAME", BusModel::host_name},
-        {"STARPU_SILENT", "1"},
-        {"STARPU_WORKERS_NOBIND", "1"},
-        {"STARPU_WORKERS_GETBIND", "0"},
-        {"STARPU_ENABLE_CUDA_GPU_GPU_DIRECT", "0"},
+        fmt::format("HWLOC_SYNTHETIC=pack:1 core:{} pu:1", workers),
+        fmt::format("STARPU_PERF_MODEL_DIR={}", bus.folder()),
+        fmt::format("STARPU_HOME={}", bus.folder()),
+        fmt::format("STARPU_HOSTNAME={}", BusModel::host_name),
+        "STARPU_SILENT=1",
+        "STARPU_WORKERS_NOBIND=1",
+        "STARPU_WORKERS_GETBIND=0",
+        "STARPU_ENABLE_CUDA_GPU_GPU_DIRECT=0",
     });
     starpu_conf configuration{};
     starpu_conf_init(&configuration);
@@ -128,6 +160,7 @@ void start_starpu(int workers) {
     configuration.sched_policy_name = "prio";
     configuration.catch_signals = 0;
     configuration.ncpus = workers;
+    const auto room = room_for_threads(workers);
     if (const int status = starpu_init(&configuration); status != 0) {
         fail<ResourceError>("StarPU did not start: {}", std::generic_category().message(-status));
     }

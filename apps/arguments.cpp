@@ -75,7 +75,8 @@ void add_resources(CLI::App& app, Arguments& arguments) {
               "All that it allocates on each GPU, such as 16G [what is free]");
     add_bytes(app, "--host-memory", options.host_memory,
               "All that it allocates on each node [what is available]");
-    add_optional(app, "--gpus", options.gpus, "GPUs for each rank [all, unless the CPU ends sooner]");
+    add_optional(app, "--gpus", options.gpus,
+                 "GPUs for each rank [one for each 8192 columns, unless the CPU ends sooner]");
     add_optional(app, "--cpus", options.cpus, "Cores for each rank [all that are allocated]");
     add_optional(app, "--cpu-share", options.cpu_share,
                  "The share of the columns for the CPU beside GPUs [planned]");
@@ -291,6 +292,9 @@ std::variant<Arguments, Unparsed> parse(int argc, char** argv, bool may_print) {
             }
         }
     }
+    add_resources(
+        add_command(app, arguments, "doctor", "Show what a job would find here, and try each device", {}),
+        arguments);
     try {
         if (argc > 1) {
             require_known_command(app, argv[1]);
@@ -304,8 +308,8 @@ std::variant<Arguments, Unparsed> parse(int argc, char** argv, bool may_print) {
     } catch (const CLI::ParseError& error) {
         const int status = may_print ? app.exit(error) : error.get_exit_code();
         const std::vector<CLI::App*> commands = app.get_subcommands();
-        const CLI::results_t reports =
-            commands.empty() ? CLI::results_t{} : commands[0]->get_option("--report")->results();
+        const CLI::Option* report = commands.empty() ? nullptr : commands[0]->get_option_no_throw("--report");
+        const CLI::results_t reports = report != nullptr ? report->results() : CLI::results_t{};
         return Unparsed{status == 0 ? 0 : static_cast<int>(Status::bad_input), error.what(),
                         reports.empty() ? "" : reports[0]};
     }

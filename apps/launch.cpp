@@ -1,6 +1,7 @@
 #include "launch.hpp"
 
 #include "tiles/checksum.hpp"
+#include "tiles/text.hpp"
 
 #ifdef TILEINV_WITH_MPI
 #include "runtime/mpi_ranks.hpp"
@@ -8,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace tileinv::cli {
 
@@ -73,6 +75,19 @@ Launch::~Launch() {
         MPI_Finalize();
     }
 #endif
+}
+
+std::string Launch::describe() const {
+    std::string text = "not built in";
+#ifdef TILEINV_WITH_MPI
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+    int length = 0;
+    MPI_Get_library_version(version.data(), &length);
+    text.assign(version.data(), std::strcspn(version.data(), ",\n"));
+#endif
+    return text + (is_cut_off_ ? "; it does not connect the launcher's processes, so each runs on its own"
+                   : ranks_->count > 1 ? fmt::format("; {} ranks, of which this is the first", ranks_->count)
+                                       : "; one process");
 }
 
 } // namespace tileinv::cli

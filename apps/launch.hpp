@@ -19,6 +19,8 @@ public:
     Ranks& ranks() const { return *ranks_; }
     /// Whether a launcher started several processes that MPI does not connect. Each then runs on its own.
     bool is_cut_off() const { return is_cut_off_; }
+    /// The MPI library, and what the launcher has made of it.
+    std::string describe() const;
 
 private:
     bool has_mpi_ = false;

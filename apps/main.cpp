@@ -1,6 +1,7 @@
 #include "api/shared_jobs.hpp"
 #include "bench.hpp"
 #include "console.hpp"
+#include "doctor.hpp"
 #include "io/location.hpp"
 #include "launch.hpp"
 #include "modest_start.hpp"
@@ -174,6 +175,8 @@ void run(Arguments& arguments, const Launch& launch, Console& console) {
 
     if (arguments.command == "plan") {
         show_plan(arguments);
+    } else if (arguments.command == "doctor") {
+        doctor(options, launch);
     } else if (arguments.command == "generate") {
         options.output_type = options.output_type.value_or(arguments.type);
         generate_file(arguments.matrices[0], arguments.size, arguments.kind, arguments.seed, options);

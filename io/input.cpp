@@ -212,4 +212,21 @@ void require_unambiguous(const std::string& b_name, const InputFile& a, const In
     }
 }
 
+std::vector<std::string> optional_formats() {
+    return {
+#ifdef TILEINV_WITH_LIBZIP
+        ".npz (libzip)",
+#endif
+#ifdef TILEINV_WITH_MATIO
+        "MATLAB before v7.3 (matio)",
+#endif
+#ifdef TILEINV_WITH_CFITSIO
+        "FITS (CFITSIO)",
+#endif
+#ifdef TILEINV_WITH_FAST_FLOAT
+        "text and Matrix Market (fast_float)",
+#endif
+    };
+}
+
 } // namespace tileinv

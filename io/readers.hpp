@@ -19,4 +19,7 @@ Array read_fits(const SharedFile& file, const InputRequest& request);
 Array read_text(const SharedFile& file, const InputRequest& request);
 Array read_matrix_market(const SharedFile& file, const InputRequest& request);
 
+/// The formats that need a library of their own, and whose library this build has.
+std::vector<std::string> optional_formats();
+
 } // namespace tileinv

@@ -14,19 +14,28 @@ namespace {
 constexpr int deepest_nesting = 16;
 constexpr H5Z_filter_t lzf_filter = 32000;
 
-void require_filters(hid_t creation, const std::string& label) {
+const std::map<H5Z_filter_t, std::string>& known_filters() {
     static const std::map<H5Z_filter_t, std::string> known{
-        {4, "szip"},           {307, "bzip2"}, {lzf_filter, "lzf"}, {32001, "blosc"}, {32004, "lz4"},
-        {32008, "bitshuffle"}, {32013, "zfp"}, {32015, "zstd"},     {32026, "blosc2"}};
+        {1, "gzip"},    {4, "szip"},           {307, "bzip2"}, {lzf_filter, "lzf"}, {32001, "blosc"},
+        {32004, "lz4"}, {32008, "bitshuffle"}, {32013, "zfp"}, {32015, "zstd"},     {32026, "blosc2"}};
+    return known;
+}
+
+bool has_filter(H5Z_filter_t filter) {
+    if (filter == lzf_filter) {
+        // Debian's plugin is not linked to the library that it calls.
+        [[maybe_unused]] static void* const library = dlopen("liblzf.so.1", RTLD_NOW | RTLD_GLOBAL);
+    }
+    return H5Zfilter_avail(filter) > 0;
+}
+
+void require_filters(hid_t creation, const std::string& label) {
+    const std::map<H5Z_filter_t, std::string>& known = known_filters();
     for (int index = 0; index < H5Pget_nfilters(creation); ++index) {
         std::array<char, 64> stored{};
         const H5Z_filter_t filter = H5Pget_filter2(creation, index, nullptr, nullptr, nullptr,
                                                    stored.size() - 1, stored.data(), nullptr);
-        if (filter == lzf_filter) {
-            // Debian's plugin is not linked to the library that it calls.
-            [[maybe_unused]] static void* const library = dlopen("liblzf.so.1", RTLD_NOW | RTLD_GLOBAL);
-        }
-        if (H5Zfilter_avail(filter) <= 0) {
+        if (!has_filter(filter)) {
             fail<InputError>(
                 "{} is compressed with the {} filter (number {}), whose plugin is not installed: point "
                 "HDF5_PLUGIN_PATH at it, or save the matrix with gzip",
@@ -183,6 +192,17 @@ private:
 };
 
 } // namespace
+
+std::vector<std::string> filter_names(bool installed) {
+    const h5::Lock lock;
+    std::vector<std::string> names;
+    for (const auto& [filter, name] : known_filters()) {
+        if (has_filter(filter) == installed) {
+            names.push_back(name);
+        }
+    }
+    return names;
+}
 
 h5::Id open_dataset(hid_t file, const std::string& path) {
     h5::Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));

@@ -17,6 +17,9 @@ struct Sources {
 /// virtual and external datasets. The sources' fill values go into `decoding`.
 Sources inspect_sources(hid_t dataset, const std::string& label, Decoding& decoding);
 
+/// The well-known compression filters that are installed, or those that are not.
+std::vector<std::string> filter_names(bool installed);
+
 /// Opens a dataset so that its external files are found beside its own.
 h5::Id open_dataset(hid_t file, const std::string& path);
 

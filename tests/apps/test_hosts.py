@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import resource
 import shutil
 import signal
@@ -210,3 +211,37 @@ def test_sizes_may_have_an_exponent():
 @pytest.mark.parametrize(("typed", "meant"), [("invret", "invert"), ("inv", "invert"), ("Solve", "solve")])
 def test_a_mistyped_command_is_named_with_the_nearest(typed, meant):
     refuse(2, f"{typed} is not a command.*nearest is {meant}", typed, "a.h5", "x.h5")
+
+
+def test_a_killed_runs_temporary_folder_is_removed_later():
+    os.mkdir("tmp")
+    abandoned, starting, foreign = "tileinv-starpu-bus-aaaaaa", "tileinv-starpu-bus-bbbbbb", "tileinv-result"
+    for name in (abandoned, starting, foreign):
+        os.makedirs(f"tmp/{name}/bus")
+    for name in (abandoned, foreign):
+        os.utime(f"tmp/{name}", (0, 0))
+    a = uniform(50)
+    inverts(save(a), a, "--tile-width", 10, env={"TMPDIR": os.path.abspath("tmp")})
+    assert set(os.listdir("tmp")) == {starting, foreign}
+
+
+def test_doctor_names_what_it_finds_and_tries_it():
+    done = run("doctor", "--gpus", 0, env={"SLURM_MEM_PER_NODE": "1000", "SLURM_CPUS_PER_TASK": "1"})
+    assert done.returncode == 0, done.stderr
+    for line in (
+        r"StarPU +1\.4",
+        r"BLAS +OpenBLAS",
+        r"MPI .*one process",
+        r"filters +gzip",
+        r"cores +1\n(.*\n)* +SLURM_CPUS_PER_TASK: 1",
+        r"host memory +[12]\d\d MiB.*\n +SLURM_MEM_PER_NODE",
+        r"GPUs +\S",
+        r"inversion +passed on the CPU",
+    ):
+        assert re.search(f"^{line}", done.stdout, re.MULTILINE), done.stdout
+
+
+def test_doctor_fails_with_a_device_that_fails():
+    done = run("doctor", "--gpus", 0, env={"TMPDIR": "absent"})
+    assert done.returncode == 4
+    assert re.search("FAILED on the CPU.*TMPDIR", done.stdout)

@@ -1,4 +1,4 @@
-"""Ranks on two hosts, each a network namespace with a name of its own, and a link between them that is cut."""
+"""Ranks on two hosts, each a network namespace with a name of its own, whose link is cut."""
 
 import os
 import shutil

@@ -57,8 +57,12 @@ std::unique_lock<std::mutex> room_for_threads(int count) {
     std::mutex gate;
     std::vector<std::jthread> trials;
     const std::lock_guard closed(gate);
-    while (count > 0 && std::ssize(trials) < count + margin) {
-        trials.emplace_back([&gate] { const std::lock_guard passed(gate); });
+    try {
+        while (count > 0 && std::ssize(trials) < count + margin) {
+            trials.emplace_back([&gate] { const std::lock_guard passed(gate); });
+        }
+    } catch (const std::system_error&) {
+        throw ResourceError(current_error().what());
     }
     return room;
 }

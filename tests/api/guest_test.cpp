@@ -1,7 +1,9 @@
-// The library as a guest in a program that forks, and whose threads use the environment.
+// The library as a guest in a program that forks, cancels, and has other uses for its cores and its environment.
+#include "runtime/host_limits.hpp"
 #include "runtime/starpu_environment.hpp"
 #include "support/dense.hpp"
 
+#include <cblas.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
@@ -55,6 +57,28 @@ TEST_F(Guest, AChildThatIsForkedDuringACallSaysSo) {
     };
     invert(uniform(100, 100).view(), options);
     EXPECT_EQ(said_so, true);
+}
+
+TEST_F(Guest, OpenblasGetsNoMoreThreadsThanCores) {
+    Options options = on_cpu(Scalar::float64, std::nullopt);
+    options.cpus = 4 * usable_cpus();
+    int most = 0;
+    options.progress = [&](const Progress& progress) {
+        most = std::max(most, std::string_view(progress.phase) == "compute" ? openblas_get_num_threads() : 0);
+        return true;
+    };
+    invert(uniform(800, 800).view(), options);
+    EXPECT_GE(most, 1);
+    EXPECT_LE(most, usable_cpus());
+}
+
+TEST_F(Guest, AJobOnTheCallingThreadCanBeStoppedMidway) {
+    Options options;
+    options.progress = [](const Progress& progress) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(100)); // so that the next call is due
+        return std::string_view(progress.phase) != "compute" || progress.fraction == 0;
+    };
+    EXPECT_THROW(invert(uniform(100, 100).view(), options), Cancelled);
 }
 
 TEST_F(Guest, StarpusSettingsLeaveTheListThatOthersReadAlone) {

@@ -1,12 +1,13 @@
 """The limits, libraries and launchers that hosts have."""
 
+import ctypes.util
 import fcntl
 import os
 import re
 import resource
 import shutil
-import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 from command import (
     ENVIRONMENT,
+    FAULTS,
     PROGRAM,
     assert_inverse,
     faulty,
@@ -94,32 +96,33 @@ def threads_at(fault, *arguments, **env):
     return count
 
 
-def test_openblas_gets_no_more_threads_than_cores():
-    cores = len(os.sched_getaffinity(0))
-    save(uniform(400))
-    # Without an output of several MiB, the loops start no threads of their own.
-    assert threads_at("rename 0", *INVERT, "--cpus", 8 * cores) < 2 * cores + 4
-
-
+@unsanitized
 def test_an_openmp_openblas_starts_no_team_in_each_worker():
-    builds = list(Path("/usr/lib").glob("*/openblas-openmp"))
+    builds = list(Path("/usr/lib").glob("*/openblas-openmp/libopenblas.so.0"))
     if not builds:
         pytest.skip("Debian's libopenblas0-openmp is not installed")
     a = uniform(600)
     save(a)
     arguments = *INVERT, "--tile-width", 100, "--cpus", 2, "--checkpoint"
-    openmp = {"LD_LIBRARY_PATH": str(builds[0]), "OMP_NUM_THREADS": "16"}
+    openmp = {"LD_PRELOAD": f"{FAULTS} {builds[0]}", "OMP_NUM_THREADS": "16"}
     assert threads_at("fdatasync 8", *arguments, **openmp) < 30
     succeed(*arguments, env=openmp)
     assert_inverse(a, load())
 
 
-def test_a_signal_stops_a_job_on_the_calling_thread():
-    save(uniform(600))
-    # Reserving the output comes after the scan's last look at the signals, or ahead of it.
-    done = run(*INVERT, env=faulty("TERM fallocate 0"))
-    assert done.returncode == 128 + signal.SIGTERM
-    assert not os.path.exists("x.h5")
+@unsanitized
+def test_an_openblas_with_long_integers_that_came_first_takes_no_calls():
+    library = Path(FAULTS).with_name("libtileinv.so")
+    if not ctypes.util.find_library("openblas64") or not library.exists():
+        pytest.skip("it needs Debian's libopenblas64-0-pthread, and the shared library")
+    a = uniform(600)
+    save(a)
+    program = (
+        "import ctypes, sys; ctypes.CDLL('libopenblas64.so.0', ctypes.RTLD_GLOBAL);"
+        "sys.exit(ctypes.CDLL(sys.argv[1]).tileinv_invert_file(b'a.h5', b'x.h5', None, None))"
+    )
+    subprocess.run([sys.executable, "-c", program, library], env=ENVIRONMENT, check=True)
+    assert_inverse(a, load())
 
 
 def test_a_task_farm_needs_no_mpi():

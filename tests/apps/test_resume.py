@@ -187,10 +187,12 @@ def test_a_signal_while_the_input_is_restaged_asks_for_a_rerun():
 
 
 def test_a_signal_while_the_input_is_decoded_asks_for_a_rerun():
-    np.savetxt("a.csv", uniform(N), delimiter=",")
-    arguments = "invert", "a.csv", "x.h5", "--host-memory", "1M"
-    assert with_fault("USR1 pread 0", *arguments, FAULT_FILE="a.csv").returncode == 138
-    assert with_fault("USR1 pread 0", *arguments, "--checkpoint", FAULT_FILE="a.csv").returncode == 75
+    np.savetxt("a.csv", uniform(400), delimiter=",")
+    arguments = "invert", "a.csv", "x.h5", "--host-memory", "1M", "--overwrite"
+    with_fault("", *arguments, FAULT_FILE="a.csv")
+    midway = f"USR1 pread {counts()['pread'] * 3 // 4}"
+    assert with_fault(midway, *arguments, FAULT_FILE="a.csv").returncode == 138
+    assert with_fault(midway, *arguments, "--checkpoint", FAULT_FILE="a.csv").returncode == 75
 
 
 @pytest.mark.parametrize(("page", "direct"), [(64 << 10, True), (3 << 20, False)])

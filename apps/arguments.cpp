@@ -172,7 +172,7 @@ CLI::Option* add_generated(CLI::App& command, Arguments& arguments) {
 }
 
 /// Spells out a whole number such as 1e5 or 2.5e4, and leaves all else to the option's own checks.
-std::string spell_out(std::string text) {
+std::string spell_out(const std::string& text) {
     char* end = nullptr;
     const double value = std::strtod(text.c_str(), &end);
     const bool has_exponent =

@@ -15,6 +15,16 @@ struct Environment {
     std::vector<char*> entries;
 };
 
+struct KeptLists {
+    std::list<Environment> recent;
+    std::list<std::vector<char*>> merged;
+};
+
+KeptLists& kept_lists() {
+    static auto* const lists = new KeptLists; // getenv is still called as the program ends
+    return *lists;
+}
+
 /// Those that are StarPU's to read, or all others.
 std::vector<char*> entries_now(bool of_starpu) {
     std::vector<char*> found;
@@ -39,7 +49,7 @@ StarpuEnvironment::StarpuEnvironment(std::vector<std::string> settings)
     // A reader may still be in a list after it was exchanged, so the last few stay. The engine's turn guards
     // them.
     constexpr std::size_t kept = 16;
-    static auto& recent = *new std::list<Environment>;
+    std::list<Environment>& recent = kept_lists().recent;
     recent.resize(std::min(recent.size(), kept));
     Environment& ours = recent.emplace_front(Environment{std::move(settings), others_});
     std::ranges::transform(ours.own, std::back_inserter(ours.entries),
@@ -55,10 +65,9 @@ StarpuEnvironment::~StarpuEnvironment() {
         return;
     }
     // Someone has changed a variable meanwhile. That stays, in a list that lives as long as the process.
-    static auto& merged = *new std::list<std::vector<char*>>;
     entries.insert(entries.end(), hidden_.begin(), hidden_.end());
     entries.push_back(nullptr);
-    show(merged.emplace_back(std::move(entries)).data());
+    show(kept_lists().merged.emplace_back(std::move(entries)).data());
 }
 
 } // namespace tileinv

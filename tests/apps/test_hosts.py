@@ -30,7 +30,7 @@ from command import (
 
 INVERT = "invert", "a.h5", "x.h5", "--gpus", 0, "--overwrite"
 PLANS = [(), ("--tile-width", 50, "--checkpoint")]
-unsanitized = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer has its own needs")
+unsanitized = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer changes memory, threads and speed")
 
 
 def limited(which, value):
@@ -181,6 +181,7 @@ def test_plans_for_absurd_machines_end():
     refuse(2, "at most 60.*--ranks", "plan", "--size", 100000, "--gpus", 1000)
 
 
+@unsanitized
 @pytest.mark.parametrize("options", [("--gpus", 0), ("--gpus", 1), ("--gpus", 2, "--ranks", 2)])
 @pytest.mark.parametrize("operation", ["invert", "solve", "multiply", "cholesky"])
 def test_very_many_tiles_are_planned_like_fewer(operation, options):

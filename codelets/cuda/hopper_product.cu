@@ -55,11 +55,38 @@ __device__ void await(std::uint64_t* barrier, unsigned parity) {
     }
 }
 
+__device__ unsigned shared_address(const void* pointer) {
+    return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
+
+// CUDA 12.4's cuda::ptx lacks the instructions that are spelt out below.
+
+__device__ void start_barrier(std::uint64_t* barrier, unsigned arrivals) {
+    asm("mbarrier.init.shared.b64 [%0], %1;" : : "r"(shared_address(barrier)), "r"(arrivals) : "memory");
+}
+
+__device__ void copy_to_block(std::byte* to, const std::byte* from, std::uint64_t* barrier) {
+    asm("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+        :
+        : "r"(shared_address(to)), "l"(__cvta_generic_to_global(from)), "r"(half_bytes),
+          "r"(shared_address(barrier))
+        : "memory");
+}
+
+__device__ void copy_to_pair(std::byte* to, const std::byte* from, std::uint64_t* barrier) {
+    asm("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
+        "[%0], [%1], %2, [%3], %4;"
+        :
+        : "r"(shared_address(to)), "l"(__cvta_generic_to_global(from)), "r"(half_bytes),
+          "r"(shared_address(barrier)), "h"(std::uint16_t{0b11})
+        : "memory");
+}
+
 __device__ void arrive_in_block(std::uint64_t* barrier, unsigned block) {
     asm volatile("{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
                  "mbarrier.arrive.shared::cluster.b64 _, [there]; }"
                  :
-                 : "r"(static_cast<unsigned>(__cvta_generic_to_shared(barrier))), "r"(block)
+                 : "r"(shared_address(barrier)), "r"(block)
                  : "memory");
 }
 
@@ -107,9 +134,8 @@ __device__ void fetch(Ring& ring, unsigned& turn, const ResidueProduct& product,
         await(&ring.empty[turn % stages], ~(turn / stages) & 1);
         ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, full,
                                        sizeof(stage));
-        ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, stage.rows[block], rows, half_bytes, full,
-                           std::uint16_t{0b11});
-        ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, stage.columns, columns, half_bytes, full);
+        copy_to_pair(stage.rows[block], rows, full);
+        copy_to_block(stage.columns, columns, full);
     }
 }
 
@@ -165,9 +191,9 @@ __global__ __cluster_dims__(pair, 1, 1)
     const auto cluster = cooperative_groups::this_cluster();
     const unsigned block = cluster.block_rank();
     if (threadIdx.x < stages) {
-        ptx::mbarrier_init(&ring.full[threadIdx.x], 1);
-        ptx::mbarrier_init(&ring.empty[threadIdx.x], pair * multiplying_warps);
-        ptx::fence_mbarrier_init(ptx::sem_release, ptx::scope_cluster);
+        start_barrier(&ring.full[threadIdx.x], 1);
+        start_barrier(&ring.empty[threadIdx.x], pair * multiplying_warps);
+        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
     cluster.sync();
 

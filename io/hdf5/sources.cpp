@@ -21,7 +21,16 @@ const std::map<H5Z_filter_t, std::string>& known_filters() {
     return known;
 }
 
+/// A wheel keeps its plugins beside its HDF5.
+bool add_bundled_plugins() {
+    Dl_info hdf5{};
+    dladdr(reinterpret_cast<void*>(H5PLprepend), &hdf5);
+    const fs::path folder = fs::path(hdf5.dli_fname).replace_filename("tileinv-filters");
+    return fs::exists(folder) && H5PLprepend(folder.c_str()) >= 0;
+}
+
 bool has_filter(H5Z_filter_t filter) {
+    [[maybe_unused]] static const bool is_bundled = add_bundled_plugins();
     if (filter == lzf_filter) {
         // Debian's plugin is not linked to the library that it calls.
         [[maybe_unused]] static void* const library = dlopen("liblzf.so.1", RTLD_NOW | RTLD_GLOBAL);

@@ -33,8 +33,6 @@ dependencies:
   - cuda-cudart-dev
   - libcublas-dev
   - libcusolver-dev
-  - libcusparse-dev
-  - libnvjitlink-dev # or CMake takes it from any other CUDA on the machine
 
   # The tests and examples
   - astropy-base

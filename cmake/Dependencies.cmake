@@ -1,4 +1,4 @@
-# Sets `dependencies`, `with_cuda`, `with_mpi`, `format_definitions` and `absent_readers`.
+# Sets `dependencies`, `with_cuda`, `with_mpi`, `starpu_is_own`, `format_definitions` and `absent_readers`.
 
 # The StarPU that scripts/setup.sh built is used unless CMAKE_PREFIX_PATH names another.
 set(own_starpu ${PROJECT_SOURCE_DIR}/.deps/starpu)
@@ -15,9 +15,19 @@ find_package(CLI11 REQUIRED)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(xxHash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(StarPU IMPORTED_TARGET starpu-1.4)
+if(NOT StarPU_FOUND AND SKBUILD)
+    # A clone that pip makes has no StarPU of its own yet.
+    execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/build-starpu.sh ${own_starpu} COMMAND_ERROR_IS_FATAL ANY)
+    pkg_check_modules(StarPU IMPORTED_TARGET starpu-1.4)
+endif()
 if(NOT StarPU_FOUND)
     message(FATAL_ERROR "StarPU 1.4 was not found. Run scripts/build-starpu.sh .deps/starpu, or add yours to CMAKE_PREFIX_PATH.")
 endif()
+file(REAL_PATH ${StarPU_LIBDIR} starpu_libdir)
+if(EXISTS ${own_starpu})
+    file(REAL_PATH ${own_starpu} own_starpu)
+endif()
+cmake_path(IS_PREFIX own_starpu ${starpu_libdir} starpu_is_own)
 set(dependencies PkgConfig::StarPU PkgConfig::OpenBLAS PkgConfig::xxHash HDF5::HDF5 ZLIB::ZLIB fmt::fmt
     Iconv::Iconv nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -79,8 +89,16 @@ if(with_cuda OR starpu_has_cuda)
 endif()
 if(with_cuda)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-        # Other cards compile the nearest older PTX on first use.
-        set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
+        set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real)
+        if(CUDAToolkit_VERSION VERSION_LESS 13)
+            list(PREPEND CMAKE_CUDA_ARCHITECTURES 70-real)
+        endif()
+        # The newest also leaves PTX, which later cards compile on first use.
+        if(CUDAToolkit_VERSION VERSION_LESS 12.8)
+            list(APPEND CMAKE_CUDA_ARCHITECTURES 90)
+        else()
+            list(APPEND CMAKE_CUDA_ARCHITECTURES 90-real 100-real 120)
+        endif()
     endif()
     set(CMAKE_CUDA_RUNTIME_LIBRARY None)
     if(NOT CMAKE_CUDA_COMPILER)
@@ -105,6 +123,3 @@ if(TILEINV_MPI)
     endif()
 endif()
 decide(TILEINV_MPI with_mpi ${possible} "MPI, and a StarPU built with it")
-if(with_mpi)
-    list(APPEND dependencies PkgConfig::StarPU_MPI MPI::MPI_CXX)
-endif()

@@ -7,7 +7,7 @@ file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_F
 set_property(TARGET tileinv APPEND PROPERTY INSTALL_RPATH $ORIGIN/tileinv)
 set_property(TARGET tileinv_command APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib}/tileinv)
 set_target_properties(tileinv tileinv_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-# Unlike a RUNPATH, an RPATH also serves StarPU, which needs cuSPARSE and has no search path of its own.
+# Unlike a RUNPATH, an RPATH also serves StarPU, which has no search path of its own.
 set_property(TARGET tileinv tileinv_command APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
 
 install(TARGETS tileinv_command)
@@ -20,7 +20,6 @@ install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 install(FILES README.md LICENSE TYPE DOC OPTIONAL)
 
 # A private folder keeps this StarPU from shadowing the system's.
-cmake_path(IS_PREFIX own_starpu "${StarPU_LIBDIR}" NORMALIZE starpu_is_own)
 if(starpu_is_own)
     set(private_libdir ${CMAKE_INSTALL_LIBDIR}/tileinv)
     file(GLOB starpu_files ${StarPU_LIBDIR}/libstarpu-1.4.so.*)
@@ -61,11 +60,10 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SECTION math)
     set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The tileinv command, and its library for C++, C and Fortran.")
-    # dpkg-shlibdeps passes over a library that belongs to no package, as CUDA's often do.
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-    if(starpu_has_cuda)
+    if(with_cuda)
         string(APPEND CPACK_DEBIAN_PACKAGE_DESCRIPTION
-               "\nThis build also needs the libraries of CUDA ${CUDAToolkit_VERSION_MAJOR}.")
+               "\nFor GPUs, it needs cuBLAS and cuSOLVER of CUDA ${CUDAToolkit_VERSION_MAJOR}.")
     endif()
     include(CPack)
 endif()

@@ -12,9 +12,3 @@ file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS tileinv
 foreach(module IN LISTS modules)
     configure_file(${module} ${module} COPYONLY)
 endforeach()
-
-if(SKBUILD)
-    set_target_properties(tileinv_python PROPERTIES INSTALL_RPATH $ORIGIN/lib/tileinv INSTALL_RPATH_USE_LINK_PATH ON)
-    target_link_options(tileinv_python PRIVATE LINKER:--disable-new-dtags) # as in cmake/Install.cmake
-    install(TARGETS tileinv_python DESTINATION tileinv)
-endif()

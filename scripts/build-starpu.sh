@@ -5,6 +5,7 @@ set -euo pipefail
 
 prefix=$(realpath -m "${1:?usage: $0 PREFIX [STARPU_SOURCE_TARBALL]}")
 tarball=${2:+$(realpath "$2")}
+script=$(realpath "$0")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -62,3 +63,5 @@ if ! { ./configure "${options[@]}" && make -j "$jobs" && make install; } >"$work
     exit 1
 fi
 cp COPYING.LGPL "$prefix/"
+# Its licence asks that whoever passes the library on also passes on its source and our changes.
+install -D -m 644 -t "$prefix/source" "$tarball" "$script"

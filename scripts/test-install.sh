@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Uses a finished build's tarball and .deb from outside the checkout. Then does the same with a moved `cmake --install`
-# of the last commit, cloned by its URL, and with a `pip install` of that.
+# of the last commit, cloned by its URL, and builds and tries a wheel of that.
 # Both are quick if the first build went through ccache, as in .ci/run.
 # Usage: scripts/test-install.sh BUILD_DIR
 set -euo pipefail
@@ -80,7 +80,7 @@ try_tree() (
     try_pkg_config "$prefix" "$(dirname "$library")"
 )
 
-# Builds with the options and the StarPU of the first build, and leaves only the installed tree.
+# Builds with the options and the StarPU of the first build, and leaves only the installed tree and a wheel.
 install_from_git() {
     local prefix=$1 clone=$work/clone options
     quietly git clone "file://$checkout" "$clone"
@@ -89,25 +89,15 @@ install_from_git() {
         cp -a "$checkout/.deps/starpu" "$clone/.deps"
         sed -i "s|$checkout/|$clone/|g" "$clone"/.deps/starpu/lib/pkgconfig/*.pc
     fi
-    mapfile -t options < <(grep -E '^(TILEINV_(CUDA|MPI|WERROR)|CMAKE_[A-Z]+_COMPILER_LAUNCHER):' "$build/CMakeCache.txt")
-    quietly cmake -S "$clone" -B "$clone/build" -G "$generator" "${options[@]/#/-D}" -DTILEINV_TESTS=OFF
+    mapfile -t options < <(grep -E '^(TILEINV_(CUDA|MPI|WERROR)|CMAKE_([A-Z]+_COMPILER_LAUNCHER|CUDA_ARCHITECTURES)):' \
+        "$build/CMakeCache.txt")
+    quietly cmake -S "$clone" -B "$clone/build" -G "$generator" "${options[@]/#/-D}" -DTILEINV_{TESTS,PYTHON}=OFF
     CCACHE_BASEDIR=$clone quietly cmake --build "$clone/build"
     quietly cmake --install "$clone/build" --prefix "$prefix"
-
-    # In the same build folder and with the same compiler, so that it too takes its objects from the cache.
-    rm -rf "$clone/build"
-    quietly /usr/bin/python3 -m venv "$work/venv"
-    CCACHE_BASEDIR=$clone CXX=${CXX:-c++} CMAKE_ARGS="${options[*]/#/-D}" \
-        quietly "$work/venv/bin/pip" install --config-settings build-dir=build "$clone"
+    CCACHE_BASEDIR=$clone PYTHON=/usr/bin/python3 CMAKE_ARGS="${options[*]/#/-D}" \
+        quietly "$clone/scripts/build-wheel.sh" "$work/wheel"
     rm -rf "$clone"
 }
-
-try_python_package() (
-    cd "$(mktemp -d -p "$work")"
-    check_libraries "$(find "$work/venv" -name '_core.*.so' -path '*/tileinv/*')"
-    try_command "$work/venv"
-    quietly "$work/venv/bin/python" -c 'import tileinv; tileinv.verify("a.h5", tileinv.inv("a.h5", tile_width=64))'
-)
 
 generator=$(sed -n 's/^CMAKE_GENERATOR:INTERNAL=//p' "$build/CMakeCache.txt")
 quietly cpack --config "$build/CPackConfig.cmake" -G "TGZ;DEB" -B "$work/packages"
@@ -127,5 +117,4 @@ install_from_git "$work/installed"
 mv installed "from git"
 try_tree "$work/from git"
 echo "An install from a git URL works after it is moved."
-try_python_package
-echo "The Python package works."
+PYTHON=/usr/bin/python3 "$checkout/scripts/test-wheel.sh" wheel/*.whl

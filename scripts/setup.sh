@@ -8,7 +8,8 @@ cd "$(dirname "$0")/.."
 
 install_packages build-essential ca-certificates cmake file ninja-build pkg-config \
     libcli11-dev libfmt-dev libgmock-dev libgtest-dev libhdf5-dev libhwloc-dev libopenblas-dev libxxhash-dev \
-    nlohmann-json3-dev zlib1g-dev libcfitsio-dev libfast-float-dev libmatio-dev libzip-dev
+    nlohmann-json3-dev zlib1g-dev libcfitsio-dev libfast-float-dev libmatio-dev libzip-dev \
+    python3-dev python3-venv
 install_packages hdf5-plugin-lzf liblzf1 hdf5-filter-plugin-blosc-serial ||
     echo "This release lacks HDF5's lzf or blosc plugin, so files compressed with it will be refused."
 

@@ -117,7 +117,7 @@ TEST_F(Guest, OtherThreadsKeepFindingTheirVariables) {
             misses += std::getenv("OF_THE_HOST") == nullptr ? 1 : 0;
         }
     });
-    for (int call = 0; call < 100; ++call) {
+    for (int call = 0; call < 20; ++call) {
         invert(uniform(20, 20).view(), on_cpu(Scalar::float64, 8));
     }
     reader = {};

@@ -225,6 +225,7 @@ private:
         factors_.method = &method;
         factors_.are_of_every_entry |= method.panels == Shape::Panels::whole;
         factors_.scaling = std::move(scaling);
+        run_.wait_for_plan();
         std::ranges::fill(factors_.pivots.values, 0);
         question_.prepare(run_.originals());
         run_.compute(question_.workload({method, &factors_.pivots}), method.structure, question_, late_scan);

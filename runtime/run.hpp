@@ -19,6 +19,9 @@ public:
     double flops() const { return lease_.workload().flops; }
     Originals& originals() { return originals_; }
     const Delivery& delivery() const { return delivery_; }
+    /// The plan may be made beside the scan, from the first workload. Call this before changing what that
+    /// refers to.
+    void wait_for_plan() { lease_.finish_starting(); }
     /// Runs `work`, and settles what its failure means for the checkpoint.
     void guard(const std::function<void()>& work);
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import on_cpu
 import on_gpu
+import python_on_gpu
 import questions
 from accuracy import accuracy
 from formats import formats
@@ -71,6 +72,8 @@ def main() -> None:
         "questions": lambda folder: questions.on_cpu(folder, arguments.size),
         "questions-on-gpu": lambda _: questions.on_gpu(),
         "python": lambda _: questions.through_python(),
+        "python-from-host": lambda _: python_on_gpu.host_to_host(arguments.sizes),
+        "python-on-gpu": lambda _: python_on_gpu.on_the_card(arguments.sizes),
         "reading": on_cpu.reading,
         "formats": lambda folder: formats(folder, arguments.disk),
         "ranks": lambda folder: on_cpu.ranks(folder, arguments.size),
@@ -81,7 +84,13 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("/dev/shm"), help="for matrix files")
     parser.add_argument("--disk", type=Path, default=Path(), help="for scratch")
     parser.add_argument("--size", type=int, default=8000, help="for accuracy, cpu, questions and ranks")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10, 300, 3000, 30000], help="for interfaces")
+    parser.add_argument(
+        "--sizes",
+        type=int,
+        nargs="+",
+        default=[10, 300, 3000, 30000],
+        help="for interfaces, python-from-host and python-on-gpu",
+    )
     parser.add_argument(
         "--matrices", type=Path, nargs="*", default=[], help="Matrix Market files for accuracy"
     )

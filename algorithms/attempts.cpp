@@ -16,9 +16,8 @@ struct ScanDisagrees : std::exception {
     bool unsuited; ///< to the method. Otherwise only the scaling was wrong.
 };
 
-const Method& method_for(Scan::Kind kind) {
-    return Method::of(kind == Scan::Kind::general ? Structure::general : Structure::positive_definite);
-}
+/// Of scales that magnify no error much.
+constexpr double harmless_spread = 1024;
 
 /// The tries at one question, each a scan and the sweeps.
 class Attempts {
@@ -30,7 +29,28 @@ public:
     Subject subject;
     std::vector<std::string> remarks;
 
-    /// Nothing if the matrix is for LU after all.
+    /// Each method in turn that the options allow, until one suits the matrix.
+    Figures by_best_method() {
+        const Structure said = job_.options.structure;
+        std::optional<Figures> figures;
+        if (said == Structure::automatic || said == Structure::positive_definite) {
+            figures = by_cholesky();
+        }
+        if (!figures &&
+            (said == Structure::symmetric || (said == Structure::automatic && may_be_indefinite()))) {
+            figures = by_ldl();
+        }
+        if (!figures && flip_ != Op::none && question_.is_whole_inverse() &&
+            !run_.had_come_to(plain_lu().name)) {
+            figures = by_averaged_lu();
+        }
+        return figures ? *figures : by_lu(plain_lu());
+    }
+
+private:
+    static const Method& plain_lu() { return Method::of(Structure::general); }
+
+    /// Nothing if the matrix is for another method after all.
     std::optional<Figures> by_cholesky() {
         const bool insisted = job_.options.structure == Structure::positive_definite;
         try {
@@ -62,8 +82,57 @@ public:
         return std::nullopt;
     }
 
+    /// After Cholesky has not suited.
+    bool may_be_indefinite() {
+        if (is_definite_) {
+            return false;
+        }
+        if (subject.like_covariance) {
+            remarks = {lost_definiteness(subject.matrix)};
+        }
+        // A finished scan has ruled out only A = Aᴴ.
+        const bool may_be =
+            (!scan_ || scan_->may_be_symmetric()) && (!is_unsymmetric_ || is_complex(subject.arithmetic));
+        return job_.ranks.reduced(Ranks::Reduction::min, Index{may_be ? 1 : 0}) != 0;
+    }
+
+    /// Nothing if it would be less accurate than LU.
+    std::optional<Figures> by_ldl() {
+        try {
+            if (!attempt(job_.options.structure == Structure::symmetric ? Scan::Kind::symmetric
+                                                                        : Scan::Kind::maybe_symmetric)) {
+                return std::nullopt;
+            }
+        } catch (const PivotFailure&) {
+            restart();
+            return std::nullopt;
+        }
+        const Measurement measured = question_.measure();
+        if (!backup_.is_whole() || !may_gain_by_lu(measured, factors_.fingerprint, subject.arithmetic)) {
+            return measured.figures;
+        }
+        run_.start_afresh();
+        restart();
+        return std::nullopt;
+    }
+
+    /// Nothing if only the inverse as LU leaves it may pass.
+    std::optional<Figures> by_averaged_lu() {
+        const Figures figures = by_lu(Method::averaged_lu(flip_));
+        if (figures.passes() || !(figures.condition < largest_condition) || !backup_.is_whole()) {
+            return figures;
+        }
+        remarks.push_back(fmt::format("{} is so nearly singular that its inverse passes the check only "
+                                      "without being made exactly symmetric",
+                                      subject.matrix.label));
+        run_.start_afresh();
+        restart();
+        return std::nullopt;
+    }
+
     /// Tries other scales for as long as they may help, if the matrix can be had again.
-    Figures by_lu() {
+    Figures by_lu(const Method& lu) {
+        lu_ = &lu;
         Rescaling rescaling(subject.arithmetic);
         for (;;) {
             std::optional<Measurement> measured;
@@ -88,10 +157,9 @@ public:
         }
     }
 
-private:
     void restart() {
         job_.book(&Seconds::compute);
-        backup_.restart(run_.originals());
+        backup_.restart(run_.originals(), flip_);
     }
 
     /// The scaled matrix's entries are at most 1.
@@ -103,14 +171,58 @@ private:
         return largest;
     }
 
-    void require_symmetric() const {
-        const double asymmetry = scan_->relative_asymmetry();
+    const Method& method_for(Scan::Kind kind) const {
+        switch (kind) {
+        case Scan::Kind::general: return *lu_;
+        case Scan::Kind::definite:
+        case Scan::Kind::maybe_definite: return Method::of(Structure::positive_definite);
+        default: return Method::ldl(flip_);
+        }
+    }
+
+    bool had_come_to_lu() {
+        return run_.had_come_to(plain_lu().name) || run_.had_come_to(Method::averaged_lu(flip_).name);
+    }
+
+    /// Scans again until each row has an entry near 1, since only then does the size of L tell its growth.
+    bool even_out(Scan::Kind kind) {
+        constexpr int most_scans = 8;
+        constexpr double weakest_even_row = 1.0 / 32;
+        for (int scans = 1; scan_->weakest_row() < weakest_even_row; ++scans) {
+            if (scans == most_scans || scan_->weakest_row() == 0 || !scan(kind, scan_->evener_scales())) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    bool suits_ldl(Scan::Kind kind) {
+        const bool is_even = even_out(kind);
+        const Op transpose = is_complex(subject.arithmetic) ? Op::transpose : Op::adjoint;
+        if (kind == Scan::Kind::symmetric) {
+            require_symmetric(transpose);
+            flip_ = transpose;
+        }
+        for (const Op flip : {Op::adjoint, transpose}) {
+            if (is_even && flip_ == Op::none && is_symmetric_to_rounding(*scan_, subject.arithmetic, flip)) {
+                flip_ = flip;
+            }
+        }
+        // Mixed units can magnify errors, which takes another try to mend.
+        const bool can_mend = backup_.is_whole() && !question_.serves_later_solves();
+        // LU keeps the zeros of a banded or sparse matrix, and with them digits that LDL loses.
+        return is_even && flip_ != Op::none && !scan_->locality().is_local() &&
+               (can_mend || spread_of(scan_->column_scales) <= harmless_spread) && !had_come_to_lu();
+    }
+
+    void require_symmetric(Op flip) const {
+        const double asymmetry = scan_->relative_asymmetry(flip);
         const bool coarse = is_single(subject.matrix.type) || is_single(subject.arithmetic);
         if (asymmetry > (coarse ? 1e-5 : 1e-10)) {
-            fail<InputError>("{} is not symmetric (Hermitian): it differs from its transpose by about {:.0e} "
+            fail<InputError>("{} is not symmetric{}: it differs from its transpose by about {:.0e} "
                              "of its size. Use "
                              "{}--triangle if only one triangle is filled",
-                             subject.matrix.label, asymmetry,
+                             subject.matrix.label, flip == Op::adjoint ? " (Hermitian)" : "", asymmetry,
                              job_.report.operation == Operation::cholesky ? "" : "--structure auto, or ");
         }
     }
@@ -118,7 +230,6 @@ private:
     /// In mixed units, an asymmetry that is within the scaled matrix's rounding can be most of some
     /// solutions. A solve sees that and goes on to LU, which later ones cannot.
     bool cholesky_serves_later_solves() {
-        constexpr double harmless_spread = 1024;
         if (!question_.serves_later_solves() || spread_of(scan_->column_scales) <= harmless_spread) {
             return true;
         }
@@ -139,39 +250,52 @@ private:
         switch (kind) {
         case Scan::Kind::definite:
             subject.like_covariance = true;
-            require_symmetric();
+            require_symmetric(Op::adjoint);
             cholesky_serves_later_solves();
             return true;
         case Scan::Kind::maybe_definite:
             subject.like_covariance = is_symmetric_to_rounding(*scan_, subject.arithmetic);
-            return subject.like_covariance && cholesky_serves_later_solves() && !run_.was_found_general();
+            is_unsymmetric_ = !subject.like_covariance;
+            flip_ = subject.like_covariance ? Op::adjoint : Op::none;
+            return subject.like_covariance && cholesky_serves_later_solves() && !had_come_to_lu() &&
+                   !run_.had_come_to(Method::ldl(flip_).name);
+        case Scan::Kind::symmetric:
+        case Scan::Kind::maybe_symmetric: return suits_ldl(kind);
         default:
             if (const std::string line = hint_ ? "" : scan_->zero_line(); !line.empty()) {
                 refuse_singular(subject, line + " is all zero");
             }
-            if (!hint_ && job_.options.structure == Structure::automatic && !is_definite_) {
+            if (!hint_ && job_.options.structure == Structure::automatic && flip_ == Op::none) {
                 remarks = remarks_on(*scan_, subject);
             }
             return true;
         }
     }
 
-    /// Scans the matrix, and runs the sweeps for that kind of scan if it suits them.
-    bool attempt(Scan::Kind kind) {
-        if (const std::optional<bool> suited = hint_ ? std::nullopt : attempt_ahead_of_scan(kind)) {
-            return *suited;
-        }
-        Scan& scan = scan_.emplace(subject.matrix, kind, hint_.value_or(ScaleHint{}), question_.sides());
-        Originals& originals = run_.originals();
-        if (!originals.visit(0, "scan", [&](Block columns, Index first) {
+    /// Returns false if it gives up.
+    bool scan(Scan::Kind kind, ScaleHint hint) {
+        Scan& scan = scan_.emplace(subject.matrix, kind, std::move(hint), question_.sides());
+        if (!run_.originals().visit(0, "scan", [&](Block columns, Index first) {
                 return scan.add(columns, first, job_.threads);
             })) {
             return false;
         }
         scan.finish(job_.ranks);
-        if (!suits(kind)) {
+        return true;
+    }
+
+    /// Scans the matrix, and runs the sweeps for that kind of scan if it suits them.
+    bool attempt(Scan::Kind kind) {
+        const bool is_for_ldl = kind == Scan::Kind::symmetric || kind == Scan::Kind::maybe_symmetric;
+        if (const std::optional<bool> suited =
+                hint_ || is_for_ldl ? std::nullopt : attempt_ahead_of_scan(kind)) {
+            return *suited;
+        }
+        if (!scan(kind, hint_.value_or(ScaleHint{})) || !suits(kind)) {
             return false;
         }
+        Scan& scan = *scan_;
+        Originals& originals = run_.originals();
         if (scan.needs_second_pass()) {
             originals.visit(0, "scan", [&](Block columns, Index first) {
                 scan.add_again(columns, first, job_.threads);
@@ -223,12 +347,13 @@ private:
     void compute(const Method& method, Scaling scaling, const LateScan& late_scan = {}) {
         job_.report.structure = method.structure;
         factors_.method = &method;
-        factors_.are_of_every_entry |= method.panels == Shape::Panels::whole;
+        factors_.are_of_every_entry =
+            method.swaps_rows() || (method.is_cholesky() && factors_.are_of_every_entry);
         factors_.scaling = std::move(scaling);
         run_.wait_for_plan();
         std::ranges::fill(factors_.pivots.values, 0);
         question_.prepare(run_.originals());
-        run_.compute(question_.workload({method, &factors_.pivots}), method.structure, question_, late_scan);
+        run_.compute(question_.workload({method, &factors_.pivots}), method.name, question_, late_scan);
     }
 
     Job& job_;
@@ -238,7 +363,10 @@ private:
     Question& question_;
     std::optional<Scan> scan_;
     std::optional<ScaleHint> hint_;
+    const Method* lu_ = &plain_lu();
+    Op flip_ = Op::none; ///< of itself that the matrix is known to equal, to rounding
     bool is_definite_ = false;
+    bool is_unsymmetric_ = false;
 };
 
 } // namespace
@@ -256,9 +384,7 @@ Figures answer(Job& job, Run& run, const Operand& a, Backup& backup, Factors& fa
     const auto work = [&] {
         question.screen(run.originals());
         Attempts attempts(job, run, *a.matrix, run.type(), backup, factors, question);
-        const std::optional<Figures> by_cholesky =
-            job.options.structure == Structure::general ? std::nullopt : attempts.by_cholesky();
-        figures = by_cholesky ? *by_cholesky : attempts.by_lu();
+        figures = attempts.by_best_method();
 
         job.ranks.together(
             [&] { judge(attempts.subject, figures, factors.pivots.values, job.options.force, job.report); });

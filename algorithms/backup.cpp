@@ -24,7 +24,7 @@ Backup::Backup(const Job& job, const Operand& operand, const Matrix* original)
         return;
     }
     if (operand.filled || operand.scale != 1) {
-        require_finite_when_adjusted(operand, threads_);
+        require_finite_when_adjusted(operand, job);
     }
     given_diagonal_ = Buffer(1, array_.columns, array_.type);
     adjusted_diagonal_ = Buffer(1, array_.columns, array_.type);
@@ -39,12 +39,12 @@ void Backup::keep(Index end, int threads) {
     }
 }
 
-void Backup::restart(Originals& originals) const {
+void Backup::restart(Originals& originals, Op flip) const {
     originals.forget(is_whole() ? 0 : 1);
     if (is_whole()) {
         restore();
     } else {
-        mirror(array_, Triangle::upper, threads_);
+        mirror(array_, Triangle::upper, {flip == Op::adjoint}, threads_);
         copy(adjusted_diagonal_.block(), array_.diagonal());
     }
 }

@@ -20,9 +20,9 @@ public:
     bool is_whole() const { return original_ != nullptr || bytes() == array_.bytes(); }
     /// Before the sweeps change the columns up to `end`. It may run beside work that only reads them.
     void keep(Index end, int threads);
-    /// For another try. Unless it is whole, that works only after a Cholesky sweep, which leaves the upper
-    /// triangle alone.
-    void restart(Originals& originals) const;
+    /// For another try. Unless it is whole, that works only after the first sweep of a method that leaves
+    /// the upper triangle alone, for a matrix that equals its own `flip`.
+    void restart(Originals& originals, Op flip) const;
     /// Unless it is whole, this restores only the diagonal.
     void restore() const;
 

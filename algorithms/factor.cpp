@@ -17,20 +17,17 @@ Scalar begin(Job& job, Operation operation, const Matrix& a, std::optional<Scala
     return type;
 }
 
-/// Each panel of LU lacks the row swaps of those after it.
-void add_later_swaps(Block columns, Index first, Index tile_width, const Factors& factors, int threads) {
-    if (!factors.method->swaps_rows()) {
+/// Each panel lacks the pivots of those after it.
+void add_later_pivots(Block columns, Index first, Index tile_width, const Factors& factors, int threads) {
+    if (factors.method->is_cholesky()) {
         return;
     }
-    const std::span<const Index> swaps = factors.pivots.rows;
     with_blas(columns, threads, [&](Blas& blas, Span some) {
         for (Index begin = some.begin; begin < some.end;) {
             const Index later = std::min(round_up(first + begin + 1, tile_width), columns.rows);
             const Span panel{begin, std::min(later - first, some.end)};
-            for (const Span rows : split({later, columns.rows}, longest_swaps(columns))) {
-                blas.swap_rows(columns({rows.begin, columns.rows}, panel),
-                               swaps.subspan(rows.begin, rows.size()), rows.begin);
-            }
+            factors.method->add_later_pivots(blas, columns({later, columns.rows}, panel),
+                                             {later, columns.rows}, factors.pivots);
             begin = panel.end;
         }
     });
@@ -112,7 +109,7 @@ KeptFactors factor(Job& job, Matrix& a) {
     std::vector<Index> checksums(n);
     factored->run.guard([&] {
         factored->run.for_each_panel([&](Block columns, Index first) {
-            add_later_swaps(columns, first, job.report.tile_width, kept.factors, job.threads);
+            add_later_pivots(columns, first, job.report.tile_width, kept.factors, job.threads);
             if (spilled) {
                 seal_columns(columns, first, panels, checksums, job.threads);
                 spilled->write(0, first, columns, job.threads);
@@ -146,7 +143,7 @@ Report factor(Job& job, InputFile& a, const std::string& file) {
     std::vector<Index> checksums(n);
     factored->run.guard([&] {
         factored->run.deliver_panels([&](Block columns, Index first) {
-            add_later_swaps(columns, first, job.report.tile_width, factored->factors, job.threads);
+            add_later_pivots(columns, first, job.report.tile_width, factored->factors, job.threads);
             seal_columns(columns, first, factored->factors.method->panels, checksums, job.threads);
         });
     });
@@ -187,9 +184,9 @@ Report cholesky(Job& job, Matrix& a, const Destination& l) {
 }
 
 Report cholesky(Job& job, const KeptFactors& a, const Destination& l) {
-    if (a.factors.method->swaps_rows()) {
+    if (!a.factors.method->is_cholesky()) {
         fail<InputError>(
-            "{} was factored by LU, so it has no Cholesky factor to give: name the matrix itself",
+            "{} was not factored by Cholesky, so it has no such factor to give: name the matrix itself",
             a.matrix.label);
     }
     adopt_figures(job, a);

@@ -18,13 +18,4 @@ struct Factors {
     bool are_of_every_entry = false;
 };
 
-/// What a job's panels hold when it starts.
-struct Start {
-    const Method& method;
-    /// Where its first sweep leaves the pivots of the matrix. Null if the panels hold kept factors.
-    Pivots* pivots;
-
-    bool is_factored() const { return pivots == nullptr; }
-};
-
 } // namespace tileinv

@@ -41,7 +41,7 @@ Workload workload_for(const Job& job, const PlanRequest& request, Index n, Scala
     if (options.only_rows || options.only_columns) {
         return solving(std::ranges::min(inverse_size(options, n)));
     }
-    if (options.diagonal && !start.method.swaps_rows()) {
+    if (options.diagonal && start.method.is_cholesky()) {
         return lower_inversion(n, type, start, unknown.scaling);
     }
     const bool solves = start.is_factored() && start.method.swaps_rows();
@@ -84,8 +84,8 @@ Forecast forecast(Job& job, const PlanRequest& request, const MatrixInfo& a, con
     Unknowns unknown;
     const Method& method = Method::of(request.operation == Operation::cholesky ? Structure::positive_definite
                                                                                : job.options.structure);
-    const Start start =
-        kept != nullptr ? Start{*kept->factors.method, nullptr} : Start{method, &unknown.pivots};
+    const Start start = kept != nullptr ? Start{*kept->factors.method, nullptr, &kept->factors.pivots}
+                                        : Start{method, &unknown.pivots};
     Workload workload = workload_for(job, request, found.n, found.type, start, unknown);
     workload.checkpoint = job.options.checkpoint;
     workload.medium = medium;

@@ -52,14 +52,15 @@ double invert_whole(Job& job, Matrix& stored, Destination destination, Scalar ty
     }
 }
 
-/// Cholesky's factor becomes the inverse in its own tiles.
+/// A lower factor becomes the inverse in its own tiles.
 double invert_lower(Job& job, const KeptFactors& a, const Destination& destination) {
     // The transpose of a Hermitian matrix is its conjugate.
     ConjugatedMatrix transposed(*destination.matrix);
     Inversion question(job, a.factors, a.values->type);
     KeptAnswer answer(job, a, question,
-                      destination.matrix->layout == Layout::row_major ? destination.through(transposed)
-                                                                      : destination);
+                      destination.matrix->layout == Layout::row_major && a.factors.method->flip == Op::adjoint
+                          ? destination.through(transposed)
+                          : destination);
     answer.judge(answer.measure().figures);
     answer.run().publish();
     return answer.run().flops();

@@ -70,7 +70,10 @@ KeptFactors KeptFactors::open(const std::string& name) {
     kept.adjustments = record.adjustments;
 
     Factors& factors = kept.factors;
-    factors.method = &Method::of(named<Structure>(record.structure, 3, name));
+    const Method& transposed = Method::ldl(Op::transpose);
+    factors.method = record.structure == transposed.name
+                         ? &transposed
+                         : &Method::of(named<Structure>(record.structure, 4, name));
     factors.are_of_every_entry = record.of_every_entry != 0;
     factors.pivots.rows = std::move(record.pivot_rows);
     factors.pivots.values = std::move(record.pivot_values);
@@ -131,7 +134,7 @@ void KeptFactors::copy_values_to(Card* card, Job& job) {
 
 FactorsRecord KeptFactors::record(std::vector<Index> column_checksums) const {
     const Fingerprint& print = factors.fingerprint;
-    return {.structure = name(factors.method->structure),
+    return {.structure = factors.method->name,
             .matrix_dtype = name(matrix.type),
             .matrix_axis_order = name(matrix.layout),
             .result_axis_order = name(result_layout),
@@ -200,7 +203,7 @@ void KeptFactors::begin_report(Job& job) const {
 
 KeptAnswer::KeptAnswer(Job& job, const KeptFactors& kept, Question& question, const Destination& destination)
     : job_(job), kept_(kept), question_(question),
-      workload_(question.workload({*kept.factors.method, nullptr})),
+      workload_(question.workload({*kept.factors.method, nullptr, &kept.factors.pivots})),
       run_(job, workload_, operands_for(kept, question, workload_, job), destination, none_) {}
 
 Measurement KeptAnswer::measure() {
@@ -208,7 +211,7 @@ Measurement KeptAnswer::measure() {
     run_.guard([&] {
         question_.screen(run_.originals());
         question_.prepare(run_.originals());
-        run_.compute(workload_, job_.report.structure, question_);
+        run_.compute(workload_, kept_.factors.method->name, question_);
         measured = question_.measure();
     });
     return measured;

@@ -8,8 +8,8 @@ namespace tileinv {
 
 /// A factorisation that outlives its job. It never changes, so several jobs may read it at once.
 ///
-/// Its values are those of LAPACK for the scaled matrix, with all row swaps made, so any tile width can read
-/// them.
+/// Its values are the triangular factors of the scaled matrix, with all pivots applied, so any tile width can
+/// read them.
 struct KeptFactors {
     explicit KeptFactors(Index n) : factors(n) {}
 

@@ -220,8 +220,10 @@ bool Members::prepare(Index index, Block member, Block right, Block adjusted, do
             if (is_the_empty_triangle(MemoryMatrix(member), stored)) {
                 refuse_empty_triangle(label_of(index, stack_), *named, stack_.layout);
             }
-            make_diagonal_real(label_of(index, stack_), member, 0);
-            mirror(member, stored);
+            if (is_hermitian_triangle(job_.options)) {
+                make_diagonal_real(label_of(index, stack_), member, 0);
+            }
+            mirror(member, stored, {is_hermitian_triangle(job_.options)});
         }
         multiply_in_place(member, job_.options.scale);
         add_shift(member, 0, job_.options.shift);

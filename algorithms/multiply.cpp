@@ -27,7 +27,7 @@ double multiply_stored(Job& job, Operand left, Operand right, const Destination&
     Run run(job, workload, operands, c, none);
     run.guard([&] {
         ProductCheck check(job, run.originals(), a, b, type);
-        run.compute(workload, Structure::general, check);
+        run.compute(workload, name(Structure::general), check);
         check.judge();
         run.publish();
     });

@@ -37,7 +37,7 @@ struct Lines {
 std::vector<Index> in_order_of_zeros(const Factors& factors, Op op) {
     std::vector<Index> ones(factors.pivots.rows.size());
     std::iota(ones.begin(), ones.end(), 0);
-    return op == Op::none ? permutation_of(factors.pivots.rows) : ones;
+    return op == Op::none && factors.method->swaps_rows() ? permutation_of(factors.pivots.rows) : ones;
 }
 
 /// Returns nothing, with nothing published, if only the whole inverse can give the verdict.
@@ -49,7 +49,7 @@ std::optional<double> try_diagonal(Job& job, const Operand& a, const Destination
     question.excerpt.emplace(job.report.n);
     Run run = plan_answer(job, a, factors, question, destination);
     const Figures figures = answer(job, run, a, backup, factors, question);
-    if (std::is_same_v<Asking, Diagonal> && !factors.method->swaps_rows() && job.report.passed &&
+    if (std::is_same_v<Asking, Diagonal> && factors.method->is_cholesky() && job.report.passed &&
         a.array.empty() && may_be_judged_otherwise(figures, *a.matrix)) {
         run.discard_work();
         job.report.warnings.clear();
@@ -139,7 +139,8 @@ double lines_of_inverse(Job& job, const KeptFactors& a, const Destination& desti
     const bool all = lines.solved.empty();
     lines.layout = all ? destination.matrix->layout : lines.layout;
     // A row of the inverse is the conjugate of a column of the adjoint's.
-    const Op op = lines.layout == Layout::row_major ? Op::adjoint : Op::none;
+    const bool is_own_transpose = a.factors.method->flip == Op::transpose;
+    const Op op = lines.layout == Layout::row_major && !is_own_transpose ? Op::adjoint : Op::none;
     const std::vector<Index> every = all ? in_order_of_zeros(a.factors, op) : std::vector<Index>{};
     const std::span<const Index> ones = all ? every : lines.solved;
     const InLayout result(*destination.matrix, lines.layout);

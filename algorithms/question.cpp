@@ -1,5 +1,6 @@
 #include "algorithms/question.hpp"
 
+#include "codelets/symmetric_pivots.hpp"
 #include "tiles/finite.hpp"
 #include "tiles/parallel.hpp"
 #include "tiles/permutation.hpp"
@@ -86,7 +87,7 @@ Measurement Inversion::measure() {
 }
 
 Workload Diagonal::workload(Start start) {
-    Workload workload = start.method.swaps_rows()
+    Workload workload = !start.method.is_cholesky()
                             ? Inversion::workload(start)
                             : lower_inversion(job_.report.n, type_, start, factors_.scaling);
     workload.variant = " diagonal";
@@ -95,7 +96,7 @@ Workload Diagonal::workload(Start start) {
 
 void Diagonal::start() {
     check_.reset();
-    if (factors_.method->swaps_rows()) {
+    if (!factors_.method->is_cholesky()) {
         Inversion::start();
         return;
     }
@@ -139,6 +140,9 @@ void Solution::find_swaps_and_zeros(Start start) {
         right_.swaps = right_.op == Op::adjoint ? undoing_swaps_ : factors_.pivots.rows;
     }
     right_.leading_zeros.assign(ones.begin(), ones.end());
+    if (start.method.structure == Structure::symmetric) {
+        std::ranges::for_each(right_.leading_zeros, [](Index& zeros) { zeros -= zeros % pivot_block; });
+    }
     if (ones.empty() || !swaps || right_.op == Op::adjoint) {
         return;
     }

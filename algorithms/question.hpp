@@ -18,6 +18,8 @@ public:
     virtual Scan::Sides sides() const { return Scan::Sides::right; }
     /// Whether the factors must also suit right-hand sides that come later.
     virtual bool serves_later_solves() const { return false; }
+    /// Whether it delivers the whole inverse, which should then have the symmetry of the matrix.
+    virtual bool is_whole_inverse() const { return false; }
     /// Refuses bad values in those operands, before the matrix is read.
     virtual void screen(Originals& /*originals*/) {}
     /// Just before the sweeps, once the scales are chosen.
@@ -56,6 +58,7 @@ public:
         : Question(job, factors, type), places_(factors.pivots) {}
 
     Workload workload(Start start) override;
+    bool is_whole_inverse() const override { return !excerpt; }
     void start() override;
     void add(const Tile& tile, const ResultColumns& columns) override;
     Measurement measure() override;

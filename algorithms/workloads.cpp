@@ -1,5 +1,8 @@
 #include "algorithms/workloads.hpp"
 
+#include "codelets/blocked.hpp"
+#include "codelets/symmetric_pivots.hpp"
+
 namespace tileinv {
 
 namespace {
@@ -28,10 +31,7 @@ Codelet with_swaps(Codelet scaling, const Tiling& tiles, const RightSides& b, bo
         if (!back) {
             scale(blas, panel, tile);
         }
-        for (const Span own : split({0, std::ssize(b.swaps)}, tiles.width())) {
-            blas.swap_rows(tile.rows_in({own.begin, tile.rows}), b.swaps.subspan(own.begin, own.size()),
-                           own.begin);
-        }
+        blocked::swap_rows(blas, tile, b.swaps, 0, tiles.width());
         if (back) {
             scale(blas, panel, tile);
         }
@@ -63,13 +63,15 @@ Sweeps substitutions(const Tiling& tiles, Start start, const Scaling& scaling, c
                                                     : start.method.forward_step(tiles, k, j, *start.pivots);
         return !zeros.empty() && tiles[k].columns.end <= zeros[j] ? codelet.skipped() : codelet;
     };
-    return {
+    Sweeps sweeps{
         {.panels = Panels::all, .before = scaled(false), .apply = forward},
         {.panels = Panels::all,
          .descending = true,
          .apply = [step, factors](Index k, Index j) { return step(factors[1], k, j); },
          .after = scaled(true)},
     };
+    start.method.add_pivoting(sweeps[0], sweeps[1], tiles, start);
+    return sweeps;
 }
 
 /// C = Σ A(:, k) B(k, :), for one band of rows after another.
@@ -102,11 +104,11 @@ Workload inversion(Index n, Scalar type, Start start, const Scaling& scaling, Co
         .flops = (start.is_factored() ? 2 : 3) * start.method.factoring_flops * cube(n) * flop_weight(type),
         .scanned = start.is_factored() ? 0 : n * n,
         .sweeps = [=, &scaling, &places](const Tiling& tiles) {
-            return within(scaling.tolerance,
-                          start.is_factored()
-                              ? invert_from_lower_factor(tiles, scaling, threads)
-                              : start.method.invert(tiles, scaling, *start.pivots, places, threads));
+            return within(scaling.tolerance, start.method.invert(tiles, scaling, start, places, threads));
         }};
+    workload.finishes_on_host = start.method.flip != Op::none;
+    // Kept factors were made with other tiles, and no pivot block may straddle these.
+    workload.shape.width_unit = start.is_factored() && !start.method.is_cholesky() ? pivot_block : 1;
     if (start.method.swaps_rows()) {
         workload.places = [&places] { return places.get(); };
     }

@@ -6,7 +6,7 @@
 
 namespace tileinv {
 
-/// From the matrix, or from Cholesky's kept factor.
+/// From the matrix, or from kept factors in lower panels.
 Workload inversion(Index n, Scalar type, Start start, const Scaling& scaling, ColumnPlaces& places,
                    int threads);
 /// Cholesky's L⁻¹, which is only checked.

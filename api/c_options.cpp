@@ -61,7 +61,7 @@ Options options_from(const tileinv_options* given, Index n) {
     options.tile_width = unless_zero(own.tile_width);
     options.gpus = own.gpus == TILEINV_NO_GPUS ? 0 : unless_zero(own.gpus);
     options.cpus = unless_zero(own.cpus);
-    options.structure = one_of<Structure>(own.structure, 3, "structure");
+    options.structure = one_of<Structure>(own.structure, 4, "structure");
     if (own.triangle != TILEINV_WHOLE) {
         options.triangle =
             one_of<int>(own.triangle, 3, "triangle") == TILEINV_UPPER ? Triangle::upper : Triangle::lower;

@@ -265,8 +265,9 @@ Report run_job(Job& job, Operation operation, const std::vector<std::string>& na
 } // namespace
 
 Options for_cholesky(Options options) {
-    if (std::exchange(options.structure, Structure::positive_definite) == Structure::general) {
-        fail<InputError>("cholesky is for a positive-definite matrix: leave out --structure general");
+    if (const Structure given = std::exchange(options.structure, Structure::positive_definite);
+        given == Structure::general || given == Structure::symmetric) {
+        fail<InputError>("cholesky is for a positive-definite matrix: leave out --structure {}", name(given));
     }
     return options;
 }

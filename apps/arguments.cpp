@@ -92,11 +92,13 @@ void add_resources(CLI::App& app, Arguments& arguments) {
 void add_mathematics(CLI::App& app, Arguments& arguments) {
     Options& options = arguments.options;
     app.option_defaults()->group("The matrix");
-    add_choice<Structure, Structure>(app, "--structure", options.structure,
-                                     {{"auto", Structure::automatic},
-                                      {"general", Structure::general},
-                                      {"positive-definite", Structure::positive_definite}},
-                                     "auto tries Cholesky on a matrix that is symmetric to rounding [auto]");
+    add_choice<Structure, Structure>(
+        app, "--structure", options.structure,
+        {{"auto", Structure::automatic},
+         {"general", Structure::general},
+         {"positive-definite", Structure::positive_definite},
+         {"symmetric", Structure::symmetric}},
+        "auto tries Cholesky, then LDL, on a matrix that is symmetric to rounding [auto]");
     add_choice<std::optional<Triangle>, Triangle>(
         app, "--triangle", options.triangle, {{"upper", Triangle::upper}, {"lower", Triangle::lower}},
         "It is symmetric (Hermitian), and only this triangle is filled");

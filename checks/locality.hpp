@@ -18,6 +18,7 @@ public:
     void combine(Ranks& ranks);
     /// Also true of a matrix that is too small to sample.
     bool inverse_may_decay() const { return 32 * local_ >= sampled_; }
+    bool is_local() const { return sampled_ > 0 && inverse_may_decay(); }
 
 private:
     Index sampled_ = 0;

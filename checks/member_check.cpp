@@ -6,16 +6,19 @@ namespace tileinv {
 
 namespace {
 
-/// The notes of a member: its scales, the scaled matrix's products with the probes, and its norm.
+/// The notes of a member: its scales, the scaled matrix's products with the probes, its norm, and its
+/// symmetry: 1 if it equals its adjoint, -1 if only its transpose, and else 0.
 template <class Number>
 struct Notes {
     Number* row_scales;
     Number* column_scales;
     Number* products;
     Number& norm;
+    Number& symmetry;
 
     Notes(Number* notes, Index n)
-        : row_scales(notes), column_scales(notes + n), products(notes + 2 * n), norm(notes[10 * n]) {}
+        : row_scales(notes), column_scales(notes + n), products(notes + 2 * n), norm(notes[10 * n]),
+          symmetry(notes[10 * n + 1]) {}
 };
 
 /// A row of a matrix times the probes, and the sum of its magnitudes.
@@ -39,7 +42,22 @@ template <class T, class Entry>
 }
 
 template <class T>
+bool equals_transpose(const T* a, Index n, bool conjugated) {
+    for (Index j = 0; j < n; ++j) {
+        for (Index i = j; i < n; ++i) {
+            if (a[i + j * n] != (conjugated ? conjugate(a[j + i * n]) : a[j + i * n])) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+template <class T>
 TILEINV_VECTORIZED bool prepare_member(T* a, Index n, const double* probes, Notes<double> notes) {
+    notes.symmetry = equals_transpose(a, n, true)                       ? 1
+                     : is_complex_v<T> && equals_transpose(a, n, false) ? -1
+                                                                        : 0;
     std::fill_n(notes.row_scales, n, 0);
     for (Index j = 0; j < n; ++j) {
         double largest = 0;
@@ -74,6 +92,19 @@ TILEINV_VECTORIZED bool prepare_member(T* a, Index n, const double* probes, Note
 
 template <class T>
 TILEINV_VECTORIZED Figures finish_member(T* x, Index n, const double* probes, Notes<const double> notes) {
+    for (Index j = 0; j < n; ++j) {
+        for (Index i = 0; i < n; ++i) {
+            x[i + j * n] =
+                convert<T>(convert<Wide<T>>(x[i + j * n]) * notes.row_scales[j] * notes.column_scales[i]);
+        }
+    }
+    for (Index j = 0; j < n && notes.symmetry != 0; ++j) {
+        const auto flipped = [&](T value) { return notes.symmetry > 0 ? conjugate(value) : value; };
+        for (Index i = j; i < n; ++i) {
+            x[i + j * n] = x[i + j * n] / Real<T>{2} + flipped(x[j + i * n]) / Real<T>{2};
+            x[j + i * n] = flipped(x[i + j * n]);
+        }
+    }
     InverseFigures figures(*std::max_element(notes.column_scales, notes.column_scales + n));
     for (Index i = 0; i < n; ++i) {
         ProbeRow sums{};
@@ -83,7 +114,6 @@ TILEINV_VECTORIZED Figures finish_member(T* x, Index n, const double* probes, No
         const double size = row_times<T>(
             n,
             [&](Index j) {
-                x[i + j * n] = convert<T>(convert<Wide<T>>(x[i + j * n]) * notes.row_scales[j] * own);
                 largest = std::max<double>(largest, magnitude(x[i + j * n]));
                 return convert<Wide<T>>(x[i + j * n]) * back * reciprocal_of(notes.row_scales[j]);
             },

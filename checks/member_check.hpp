@@ -11,11 +11,11 @@ class MemberCheck {
 public:
     explicit MemberCheck(Index n);
     /// The length of `notes`.
-    Index note_length() const { return 10 * n_ + 1; }
+    Index note_length() const { return 10 * n_ + 2; }
 
     /// Scales a packed matrix in place, and leaves in `notes` what `finish` needs. False if it is not finite.
     bool prepare(Block member, double* notes) const;
-    /// Unscales the inverse and measures it.
+    /// Unscales the inverse, gives it any exact symmetry that the member had, and measures it.
     Figures finish(Block inverse, const double* notes) const;
 
 private:

@@ -34,10 +34,12 @@ struct Band {
         }
     }
 
-    bool mirrors(double tolerance) const {
+    /// To within `tolerance` of the entries' own size, or to the rounding of the diagonal's.
+    bool mirrors(double tolerance, bool conjugated = true) const {
         for (Index j = 0; j < above.columns; ++j) {
             const Complex upper = entry(above, 0, j);
-            const double difference = magnitude(upper - std::conj(entry(below, 0, j)));
+            const double difference =
+                magnitude(upper - (conjugated ? std::conj(entry(below, 0, j)) : entry(below, 0, j)));
             if (difference > tolerance * magnitude(upper) &&
                 difference > rounding_of(main.type) * std::sqrt(magnitude(entry(main, 0, j))) *
                                  std::sqrt(magnitude(entry(main, 0, j + 1)))) {
@@ -57,17 +59,17 @@ private:
 
 } // namespace
 
-bool mirrors_beside_diagonal(Block square, double tolerance) { return Band(square).mirrors(tolerance); }
-
-bool may_be_definite(Block square) {
+Symmetries Symmetries::of(Block square) {
     const Band band(square);
-    for (Index j = 0; j < square.columns; ++j) {
+    const double rounding = rounding_of(square.type);
+    bool is_positive = true;
+    for (Index j = 0; j < square.columns && is_positive; ++j) {
         const Complex value = entry(band.main, 0, j);
-        if (!(std::abs(value.imag()) < rounding_of(square.type) * value.real())) {
-            return false;
-        }
+        is_positive = std::abs(value.imag()) < rounding * value.real();
     }
-    return band.mirrors(0);
+    const bool definite = is_positive && band.mirrors(0);
+    return {definite,
+            definite || band.mirrors(rounding) || (is_complex(square.type) && band.mirrors(rounding, false))};
 }
 
 void Pattern::add(Block columns, Index first, int threads) {
@@ -75,8 +77,7 @@ void Pattern::add(Block columns, Index first, int threads) {
     if (first + columns.columns > columns.rows) {
         return;
     }
-    if (unmirrored_ == 0 &&
-        !mirrors_beside_diagonal(columns.rows_in({first, first + columns.columns}), few_digits)) {
+    if (unmirrored_ == 0 && !Band(columns.rows_in({first, first + columns.columns})).mirrors(few_digits)) {
         unmirrored_ = 1;
     }
     has_upper_ = has_upper_ != 0 || has_entries(columns, first, Triangle::upper, threads) ? 1 : 0;

@@ -4,11 +4,14 @@
 
 namespace tileinv {
 
-/// Whether the entries beside a square block's diagonal mirror each other, to within `tolerance` of their own
-/// size or to the rounding of the diagonal's. That is enough to tell most matrices that are not symmetric.
-bool mirrors_beside_diagonal(Block square, double tolerance);
-/// Likewise for those that Cholesky cannot factor.
-bool may_be_definite(Block square);
+/// What the three middle diagonals of a square block leave possible. That is enough to tell most matrices
+/// that are not symmetric, and most that Cholesky cannot factor.
+struct Symmetries {
+    bool definite = true;
+    bool symmetric = true; ///< or Hermitian
+
+    static Symmetries of(Block square);
+};
 
 /// What a scan notices of a square matrix that its owner may not have meant.
 class Pattern {

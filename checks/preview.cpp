@@ -39,7 +39,7 @@ std::optional<Scaling> preview(Block a, Scan::Kind kind, int threads) {
         return tolerance_for(locality, n, magnification);
     };
     if (kind != Scan::Kind::general) {
-        if (!may_be_definite(a)) {
+        if (!Symmetries::of(a).definite) {
             return std::nullopt;
         }
         std::vector<double> scales(n);

@@ -5,10 +5,18 @@
 
 namespace tileinv {
 
-bool is_symmetric_to_rounding(const Scan& scan, Scalar arithmetic) {
+bool is_symmetric_to_rounding(const Scan& scan, Scalar arithmetic, Op flip) {
     // The estimate's own rounding grows with the length of its sums.
     const double unseen = 2 * std::sqrt(static_cast<double>(scan.rows())) * unit_roundoff(Scalar::float64);
-    return scan.relative_asymmetry() <= (is_single(arithmetic) ? 8 : 32) * unit_roundoff(arithmetic) + unseen;
+    return scan.relative_asymmetry(flip) <=
+           (is_single(arithmetic) ? 8 : 32) * unit_roundoff(arithmetic) + unseen;
+}
+
+std::string lost_definiteness(const Matrix& a) {
+    return fmt::format(
+        "{} is symmetric but not positive definite. If it is a covariance, it has lost that to "
+        "rounding, missing data or an edit",
+        a.label);
 }
 
 std::vector<std::string> remarks_on(const Scan& scan, const Subject& subject) {
@@ -21,14 +29,8 @@ std::vector<std::string> remarks_on(const Scan& scan, const Subject& subject) {
             "a symmetric matrix, say --triangle {0}",
             filled, a.label)};
     }
-    if (!scan.pattern().may_be_nearly_symmetric()) {
+    if (!scan.pattern().may_be_nearly_symmetric() || is_symmetric_to_rounding(scan, subject.arithmetic)) {
         return {};
-    }
-    if (subject.like_covariance || is_symmetric_to_rounding(scan, subject.arithmetic)) {
-        return {fmt::format(
-            "{} is symmetric but not positive definite. If it is a covariance, it has lost that to "
-            "rounding, missing data or an edit",
-            a.label)};
     }
     if (const double asymmetry = scan.relative_asymmetry(); asymmetry < few_digits) {
         return {fmt::format(

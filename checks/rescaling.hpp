@@ -12,6 +12,9 @@ bool is_magnified(const Figures& figures, Index n, Scalar arithmetic);
 /// Whether other scales may give a result that is worth factoring a matrix again for.
 bool may_gain_by_rescaling(const Figures& figures, Index n, Scalar arithmetic);
 
+/// Whether a result of the symmetric method may be much less accurate than LU's would be.
+bool may_gain_by_lu(const Measurement& measured, const Fingerprint& a, Scalar arithmetic);
+
 /// Chooses other scales for LU after a doubtful result.
 ///
 /// Scaling by each line's largest entry can swamp the entries that matter. The best column scales are about

@@ -20,9 +20,8 @@ constexpr double even_row_spread = 16;
 
 Scan::Scan(const Matrix& matrix, Kind kind, ScaleHint hint, Sides sides)
     : column_scales(matrix.columns), matrix_(matrix), kind_(kind), hint_(std::move(hint)), sides_(sides),
-      diagonal_(kind == Kind::general ? 0 : matrix.columns), sums_(matrix.rows),
-      zero_column_(matrix.columns) {
-    if (sides == Sides::both || (sides == Sides::both_unless_symmetric && kind == Kind::general)) {
+      diagonal_(is_definite() ? matrix.columns : 0), sums_(matrix.rows), zero_column_(matrix.columns) {
+    if (sides == Sides::both || (sides == Sides::both_unless_symmetric && !is_definite())) {
         left_probes_ = probe_rows(matrix.rows);
         left_sums_.resize(matrix.columns);
     }
@@ -32,7 +31,8 @@ double Scan::scale_of(Index column, double largest) const {
     if (!hint_.columns.empty()) {
         return hint_.columns[column];
     }
-    return kind_ == Kind::general ? scale_for(largest) : definite_scale(diagonal_[column]);
+    return is_definite() ? definite_scale(diagonal_[column])
+                         : scale_for(kind_ == Kind::general ? largest : std::sqrt(largest));
 }
 
 std::vector<double> Scan::add_on_card(Block columns, Index first) {
@@ -112,11 +112,13 @@ void Scan::add_to(RowSums& sums, Block columns, Index first, std::span<double> l
 
 bool Scan::add(Block columns, Index first, int threads) {
     complex_ = is_complex(columns.type);
-    if (kind_ == Kind::maybe_definite &&
-        !may_be_definite(columns.rows_in({first, first + columns.columns}))) {
-        return false;
+    if (kind_ == Kind::maybe_definite || kind_ == Kind::maybe_symmetric) {
+        seen_ = Symmetries::of(columns.rows_in({first, first + columns.columns}));
+        if (!(is_definite() ? seen_.definite : seen_.symmetric)) {
+            return false;
+        }
     }
-    if (kind_ != Kind::general) {
+    if (is_definite()) {
         copy(columns.below({0, first}).diagonal(),
              Block::packed(&diagonal_[first], 1, columns.columns, Scalar::complex128));
     }
@@ -210,10 +212,30 @@ double Scan::norm() const {
 
 Scaling Scan::scaling() const {
     // Unscaling both sides can make an entry that is small in its row and its column the largest of all. With
-    // R = C it cannot pass the diagonal.
+    // a definite matrix it cannot pass the diagonal.
     const double magnification =
-        kind_ == Kind::general ? std::min(spread_of(row_scales), spread_of(column_scales)) : 1;
-    return {row_scales, column_scales, tolerance_for(locality_, matrix_.rows, magnification)};
+        is_definite() ? 1 : std::min(spread_of(row_scales), spread_of(column_scales));
+    Tolerance tolerance = tolerance_for(locality_, matrix_.rows, magnification);
+    if (kind_ != Kind::general && !is_definite()) {
+        tolerance.leading_entry = std::min(tolerance.leading_entry, 2 * weakest_row());
+    }
+    return {row_scales, column_scales, tolerance};
+}
+
+double Scan::weakest_row() const {
+    double least = INFINITY;
+    for (Index i = 0; i < matrix_.rows; ++i) {
+        least = std::min(least, sums_.largest_magnitude(i) * row_scales[i]);
+    }
+    return least;
+}
+
+ScaleHint Scan::evener_scales() const {
+    ScaleHint hint{column_scales};
+    for (Index i = 0; i < matrix_.rows; ++i) {
+        hint.columns[i] *= scale_for(std::sqrt(std::min(sums_.largest_magnitude(i) * row_scales[i], 0.5)));
+    }
+    return hint;
 }
 
 std::string Scan::zero_line() const {
@@ -237,19 +259,24 @@ Index Scan::vanished_row() const {
     return row;
 }
 
-// Vᴴ A V is Hermitian if A is. Its diagonal is left out of the size, since it grows with A's trace.
-double Scan::relative_asymmetry() const {
+// flip(V) A V has the symmetry of A. Its diagonal is left out of the size, since it grows with A's trace.
+double Scan::relative_asymmetry(Op flip) const {
+    const bool conjugates = flip == Op::adjoint || !complex_;
     const double unit = kind_ == Kind::general ? 1 / std::ranges::max(column_scales) : 1;
-    ProbeGram gram(complex_); // Vᴴ C A C V
+    ProbeGram gram(complex_);
     for (Index i = 0; i < matrix_.rows; ++i) {
-        gram.add(probe_row(i), sums_.products(i) * (column_scales[i] * unit));
+        ProbeRow probes = probe_row(i);
+        for (int part = 1; part < 8 && !conjugates; part += 2) {
+            probes[part] = -probes[part];
+        }
+        gram.add(probes, sums_.products(i) * (column_scales[i] * unit));
     }
     const int count = gram.size();
     double difference = 0;
     double size = 0;
     for (int p = 0; p < count; ++p) {
         for (int q = 0; q < count; ++q) {
-            difference += std::norm(gram(p, q) - std::conj(gram(q, p)));
+            difference += std::norm(gram(p, q) - (conjugates ? std::conj(gram(q, p)) : gram(q, p)));
             size += p == q ? 0 : std::norm(gram(p, q));
         }
     }

@@ -17,9 +17,11 @@ inline double definite_scale(Complex diagonal) { return scale_for(std::sqrt(std:
 class Scan {
 public:
     enum class Kind {
-        general,        ///< scales each column, then the rows
-        maybe_definite, ///< R = C, from the diagonal; gives up at the first sign that Cholesky cannot work
-        definite        ///< likewise, but goes on to the end
+        general,         ///< scales each column, then the rows
+        maybe_definite,  ///< R = C, from the diagonal; gives up at the first sign that Cholesky cannot work
+        definite,        ///< likewise, but goes on to the end
+        maybe_symmetric, ///< R = C, from each column's largest entry; gives up at the first sign of asymmetry
+        symmetric
     };
 
     /// The sides from which it is multiplied by the probes.
@@ -54,12 +56,20 @@ public:
     /// The first row of A C that is all zero, or `rows()`.
     Index vanished_row() const;
     bool jitters_rows() const { return hint_.jitters_rows; }
+    const Locality& locality() const { return locality_; }
     const Pattern& pattern() const { return pattern_; }
-    /// An estimate of ‖A - Aᴴ‖ / ‖A‖ for C A C.
-    double relative_asymmetry() const;
+    /// An estimate of ‖A - flip(A)‖ / ‖A‖ for C A C.
+    double relative_asymmetry(Op flip = Op::adjoint) const;
+    /// As far as it has seen, also after it has given up.
+    bool may_be_symmetric() const { return seen_.symmetric; }
+    /// Of the rows of R A C, the least of their largest magnitudes.
+    double weakest_row() const;
+    /// For R = C: scales that bring each row's largest magnitude halfway to 1, on a log scale.
+    ScaleHint evener_scales() const;
     Scaling scaling() const;
 
 private:
+    bool is_definite() const { return kind_ == Kind::definite || kind_ == Kind::maybe_definite; }
     void add_to(RowSums& sums, Block columns, Index first, std::span<double> largest_found, int threads);
     /// Returns the columns' largest magnitudes.
     std::vector<double> add_on_card(Block columns, Index first);
@@ -70,7 +80,8 @@ private:
     ScaleHint hint_;
     Sides sides_;
     bool complex_ = false;
-    std::vector<Complex> diagonal_; ///< unless the kind is general
+    std::vector<Complex> diagonal_; ///< for the definite kinds
+    Symmetries seen_;
     RowSums sums_;
     std::vector<ProbeRow> left_probes_; ///< V, or R V in a second pass
     std::vector<ProbeRow> left_sums_;   ///< (A C)ᴴ times those

@@ -155,7 +155,8 @@ void add_determinant(const Pivots& pivots, const Scaling& scaling, Report& repor
         const double magnitude = std::abs(pivots.values[i]);
         logarithm += (definite ? 2 : 1) * std::log(magnitude);
         exponent += std::ilogb(scaling.rows[i]) + std::ilogb(scaling.columns[i]);
-        sign *= definite ? 1 : pivots.values[i] / (pivots.rows[i] == i ? magnitude : -magnitude);
+        const bool is_swapped = report.structure == Structure::general && pivots.rows[i] != i;
+        sign *= definite ? 1 : pivots.values[i] / (is_swapped ? -magnitude : magnitude);
     }
     report.log_abs_determinant = logarithm - static_cast<double>(exponent) * std::numbers::ln2;
     report.determinant_sign = sign / std::abs(sign);

@@ -3,12 +3,13 @@
 
 #include "tiles/block.hpp"
 
+#include <functional>
 #include <span>
 #include <tuple>
 
 namespace tileinv {
 
-enum class Op { none, adjoint };
+enum class Op { none, adjoint, transpose };
 enum class Side { left, right };
 enum class Part { all, upper, lower, strictly_lower };
 
@@ -49,6 +50,15 @@ struct Tolerance {
     Index order = 0;
 };
 
+/// A row that is made of two. If they are the same, it is a copy.
+struct Mix {
+    int first;
+    int second;
+    Complex first_weight;
+    Complex second_weight;
+};
+constexpr Index most_mixed_lines = 1024;
+
 /// The one of four routines that takes T.
 template <class T, class... Routines>
 auto routine(Routines... routines) {
@@ -64,8 +74,8 @@ public:
 
     /// c = alpha op(a) op(b) + beta c
     virtual void gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) = 0;
-    /// The lower triangle of c = alpha op(a) op(a)ᴴ + beta c
-    virtual void herk(double alpha, Op op, Block a, double beta, Block c) = 0;
+    /// The lower triangle of c = alpha op_a(a) op_b(a) + beta c, where just one of the two ops is none
+    virtual void herk(double alpha, Op op_a, Block a, Op op_b, double beta, Block c) = 0;
     /// b = t⁻¹ b, or b t⁻¹
     virtual void trsm(Side side, Triangular t, Block b) = 0;
     /// b = alpha t b, or alpha b t
@@ -76,6 +86,14 @@ public:
     virtual Index potrf(Block a) = 0;
     /// Swaps row i with row pivots[i] - offset, for each i in turn.
     virtual void swap_rows(Block a, std::span<const Index> pivots, Index offset) = 0;
+    /// a = M a, or a Mᴴ, for the matrix M that has these rows.
+    virtual void mix(Side side, Block a, std::span<const Mix> rows) = 0;
+    /// Overwrites the upper triangle with `flip` of the lower.
+    virtual void mirror(Block square, Op flip) = 0;
+    /// Whether a real or imaginary part is larger in magnitude than its column's limit, or is NaN.
+    virtual bool exceeds(Block a, std::span<const double> limits) = 0;
+    /// Lets the calling thread change the lower triangle of a square of up to 64 rows.
+    virtual void change_on_host(Block square, const std::function<void(Block)>& change) = 0;
 
     virtual void copy(Part part, Block from, Block to) = 0;
     /// Sets a part to that of `diagonal` times the identity.

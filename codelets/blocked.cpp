@@ -66,9 +66,9 @@ void add_product(Blas& blas, double alpha, Op op_a, Block a, Op op_b, Block b, B
     }
 }
 
-void herk(Blas& blas, double alpha, Op op, Block a, Block c) {
+void herk(Blas& blas, double alpha, Op op_a, Block a, Op op_b, Block c) {
     if (!a.empty()) {
-        blas.herk(alpha, op, a, 1, c);
+        blas.herk(alpha, op_a, a, op_b, 1, c);
     }
 }
 
@@ -115,12 +115,12 @@ void lauum(Blas& blas, Block l) {
         const Block dense = blas.workspace(l.rows, l.rows, l.type);
         blas.fill(Part::upper, dense, 0);
         blas.copy(Part::lower, l, dense);
-        blas.herk(1, Op::adjoint, dense, 0, l);
+        blas.herk(1, Op::adjoint, dense, Op::none, 0, l);
         return;
     }
     const auto [first, second] = Halves(l.rows, blas.dense_triangle_width());
     lauum(blas, l(first, first));
-    herk(blas, 1, Op::adjoint, l(second, first), l(first, first));
+    herk(blas, 1, Op::adjoint, l(second, first), Op::none, l(first, first));
     trmm(blas, 1, Side::left, {l(second, second), Part::lower, Op::adjoint}, l(second, first));
     lauum(blas, l(second, second));
 }
@@ -158,8 +158,14 @@ Index potrf(Blas& blas, Block a) {
         return positive;
     }
     trsm(blas, Side::right, {a(first, first), Part::lower, Op::adjoint}, a(second, first));
-    herk(blas, -1, Op::none, a(second, first), a(second, second));
+    herk(blas, -1, Op::none, a(second, first), Op::adjoint, a(second, second));
     return first.end + potrf(blas, a(second, second));
+}
+
+void swap_rows(Blas& blas, Block a, std::span<const Index> swaps, Index offset, Index longest) {
+    for (const Span some : split({0, std::ssize(swaps)}, longest)) {
+        blas.swap_rows(a.below({0, some.begin}), swaps.subspan(some.begin, some.size()), offset + some.begin);
+    }
 }
 
 } // namespace tileinv::blocked

@@ -22,8 +22,8 @@ struct SolveSteps {
 /// The halving behind every triangular solve. Its leaves give `sign` times their solutions, and so does it.
 void solve(double sign, Side side, Triangular t, Block b, const SolveSteps& steps);
 
-/// The lower triangle of c += alpha op(a) op(a)ᴴ
-void herk(Blas& blas, double alpha, Op op, Block a, Block c);
+/// The lower triangle of c += alpha op_a(a) op_b(a)
+void herk(Blas& blas, double alpha, Op op_a, Block a, Op op_b, Block c);
 void trsm(Blas& blas, Side side, Triangular t, Block b);
 void trmm(Blas& blas, double alpha, Side side, Triangular t, Block b);
 /// `sign` times trsm's result, for a triangle whose diagonal blocks of leaf_width are held inverted.
@@ -39,5 +39,8 @@ void lauum(Blas& blas, Block l);
 void getrf(Blas& blas, Block a, std::span<Index> pivots, Index offset);
 /// Leaves the upper triangle alone. Returns how many pivots were positive.
 Index potrf(Blas& blas, Block a);
+
+/// Any number of row swaps, `longest` at a time. They count from `offset`, which is the block's first row.
+void swap_rows(Blas& blas, Block a, std::span<const Index> swaps, Index offset, Index longest);
 
 } // namespace tileinv::blocked

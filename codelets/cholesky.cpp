@@ -1,6 +1,7 @@
 #include "codelets/cholesky.hpp"
 
 #include "codelets/blocked.hpp"
+#include "tiles/card.hpp"
 
 namespace tileinv::chol {
 
@@ -22,7 +23,7 @@ Work own_work(Index n, Span own, Index pivots) {
 Codelet eliminate(Index n, Span other, Span own) {
     return {"herk+gemm", trapezoid_work(n, own, other.size()),
             [own](Blas& blas, Block panel, Block tile) {
-                blocked::herk(blas, -1, Op::none, panel.rows_in(own), tile.rows_in(own));
+                blocked::herk(blas, -1, Op::none, panel.rows_in(own), Op::adjoint, tile.rows_in(own));
                 blocked::add_product(blas, -1, Op::none, panel.below(own), Op::adjoint, panel.rows_in(own),
                                      tile.below(own));
             },
@@ -74,34 +75,50 @@ Codelet clear_above_diagonal(Span own) {
 Codelet square(Index n, Span own) {
     return {"lauum+herk", own_work(n, own, 0), [own](Blas& blas, Block /*panel*/, Block tile) {
                 blocked::lauum(blas, tile.rows_in(own));
-                blocked::herk(blas, 1, Op::adjoint, tile.below(own), tile.rows_in(own));
+                blocked::herk(blas, 1, Op::adjoint, tile.below(own), Op::none, tile.rows_in(own));
             }};
 }
 
-Codelet apply_adjoint(Index n, Span other, Span own) {
+Codelet apply_adjoint(Index n, Span other, Span own, Op flip) {
     return {"trmm+gemm", trapezoid_work(n, other, own.size()),
-            [other](Blas& blas, Block panel, Block tile) {
-                blocked::trmm(blas, 1, Side::left, {panel.rows_in(other), Part::lower, Op::adjoint},
+            [other, flip](Blas& blas, Block panel, Block tile) {
+                blocked::trmm(blas, 1, Side::left, {panel.rows_in(other), Part::lower, flip},
                               tile.rows_in(other));
-                blocked::add_product(blas, 1, Op::adjoint, panel.below(other), Op::none, tile.below(other),
+                blocked::add_product(blas, 1, flip, panel.below(other), Op::none, tile.below(other),
                                      tile.rows_in(other));
             },
             Span{other.begin, n}};
 }
 
-Codelet mirror_panel(Span other, Span own, int threads) {
+Codelet mirror_panel(Span other, Span own, Transposing how, int threads) {
     return {"mirror", Work{.entries = 2 * other.size() * own.size()},
             [=](Blas& /*blas*/, Block panel, Block tile) {
-                transpose(panel.rows_in(own), tile.rows_in(other), true, threads);
+                transpose(panel.rows_in(own), tile.rows_in(other), how, threads);
             },
-            own, true};
+            own};
 }
 
-Codelet mirror_diagonal(Span own, int threads) {
+Codelet mirror_diagonal(Span own, Op flip, int threads) {
     return {"mirror", Work{.entries = own.size() * own.size()},
             [=](Blas& /*blas*/, Block /*panel*/, Block tile) {
-                mirror(tile.rows_in(own), Triangle::lower, threads);
+                const Block square = tile.rows_in(own);
+                mirror(square, Triangle::lower, {flip == Op::adjoint}, threads);
+                if (flip == Op::adjoint && is_complex(square.type)) {
+                    through_host(square.diagonal(), Access::update, 1, [](Block diagonal, Index /*first*/) {
+                        for (Index j = 0; j < diagonal.columns; ++j) {
+                            set_entry(diagonal, 0, j, entry(diagonal, 0, j).real());
+                        }
+                    });
+                }
             }};
+}
+
+Codelet average_diagonal(Span own, Op flip, int threads) {
+    const Codelet average{
+        "mirror", Work{.entries = own.size() * own.size()}, [=](Blas& /*blas*/, Block /*panel*/, Block tile) {
+            mirror(tile.rows_in(own), Triangle::upper, {flip == Op::adjoint, true}, threads);
+        }};
+    return average.then(mirror_diagonal(own, flip, threads));
 }
 
 } // namespace tileinv::chol

@@ -18,10 +18,12 @@ Codelet clear_above_diagonal(Span own);
 
 /// L⁻¹ becomes L⁻ᴴ L⁻¹
 Codelet square(Index n, Span own);
-Codelet apply_adjoint(Index n, Span other, Span own);
+Codelet apply_adjoint(Index n, Span other, Span own, Op flip);
 
-/// The upper triangle, as the adjoint of the lower. These two run on the host.
-Codelet mirror_panel(Span other, Span own, int threads);
-Codelet mirror_diagonal(Span own, int threads);
+/// The tile's rows `other`, from the panel's rows `own`. These three run on the host.
+Codelet mirror_panel(Span other, Span own, Transposing how, int threads);
+/// Makes the diagonal block exactly symmetric (Hermitian), from its lower triangle or from both.
+Codelet mirror_diagonal(Span own, Op flip, int threads);
+Codelet average_diagonal(Span own, Op flip, int threads);
 
 } // namespace tileinv::chol

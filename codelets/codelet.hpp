@@ -33,14 +33,29 @@ struct Codelet {
     std::optional<ProductStep> product = {};
     const Tolerance* tolerance = nullptr; ///< its sweep's
 
+    /// This task, and then a step that reads no panel.
+    Codelet then(const Codelet& step) const { return joined(*this, step, *this); }
+    /// Such a step, and then that task.
+    Codelet before(const Codelet& task) const { return joined(*this, task, task); }
+
     /// For one that would only work on zeros.
     Codelet skipped() const { return {.name = name, .panel_rows = panel_rows}; }
     bool is_skipped() const { return !run && !product; }
+
+private:
+    static Codelet joined(const Codelet& first, const Codelet& second, Codelet main) {
+        main.work.entries = first.work.entries + second.work.entries;
+        main.run = [one = first.run, other = second.run](Blas& blas, Block panel, Block tile) {
+            one(blas, panel, tile);
+            other(blas, panel, tile);
+        };
+        return main;
+    }
 };
 
 /// What factoring leaves beside the tiles, for each column. A job that factors nothing has none.
 struct Pivots {
-    std::vector<Index> rows;
+    std::vector<Index> rows; ///< LU's row swaps, or the codes of SymmetricPivot
     std::vector<Complex> values;
     /// Whether LU goes on with a tiny pivot in place of a zero, to learn what scales would avoid it.
     bool lifts_zeros = false;
@@ -57,7 +72,7 @@ private:
     }
 };
 
-/// A pivot was zero, or not positive in Cholesky's method.
+/// A pivot was zero, or not positive in Cholesky's method, or too small for the symmetric one.
 struct PivotFailure : std::exception {
     explicit PivotFailure(Index column) : column(column) {}
     Index column;

@@ -50,8 +50,8 @@ struct StreamSetup {
 
     static constexpr Index alignment = 1024;
     Index workspace_bytes() const { return round_up(workspace_entries(width) * size_of(type), alignment); }
-    /// Scales, pivots and norms on their way to or from the host.
-    Index staging_bytes() const { return round_up(8 * height + 32 * width + 32 * alignment, alignment); }
+    /// Scales, pivots, norms and small blocks on their way to or from the host.
+    Index staging_bytes() const { return round_up(8 * height + 32 * width + 80 * alignment, alignment); }
     /// For cuSOLVER, row swaps, out-of-place trmm and the INT8 gemm, one at a time.
     Index spare_bytes() const {
         const Index solver = (Index{1} << 20) + height * std::min(width, leaf_width) / 64;

@@ -22,6 +22,8 @@ struct Product {
     Part part = Part::all;
 
     ProductShape shape() const { return {c.rows, c.columns, op_a == Op::none ? a.columns : a.rows}; }
+    /// Then its diagonal is real.
+    bool is_hermitian() const { return part == Part::lower && (op_a == Op::adjoint || op_b == Op::adjoint); }
     double flops() const {
         return product_flops(c.rows, c.columns, shape().depth) / (part == Part::all ? 1 : 2);
     }

@@ -11,8 +11,8 @@ Codelet substitute(TriangularFactor factor, Index n, Span own, Index width) {
         "trsm+gemm",
         {.flops = triangular + product_flops(rest.size(), own.size(), width), .triangular = triangular},
         [=](Blas& blas, Block panel, Block tile) {
-            if (factor.op == Op::adjoint) {
-                blocked::add_product(blas, -1, Op::adjoint, panel.rows_in(rest), Op::none, tile.rows_in(rest),
+            if (factor.op != Op::none) {
+                blocked::add_product(blas, -1, factor.op, panel.rows_in(rest), Op::none, tile.rows_in(rest),
                                      tile.rows_in(own));
             }
             blocked::trsm(blas, Side::left, {panel.rows_in(own), factor.part, factor.op}, tile.rows_in(own));

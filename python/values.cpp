@@ -18,7 +18,7 @@ void bind_enum(nb::module_& module, const char* type_name, Enum last) {
 void bind_enums(nb::module_& module) {
     bind_enum(module, "Scalar", Scalar::complex128);
     bind_enum(module, "Layout", Layout::row_major);
-    bind_enum(module, "Structure", Structure::positive_definite);
+    bind_enum(module, "Structure", Structure::symmetric);
     bind_enum(module, "Triangle", Triangle::lower);
     bind_enum(module, "Gemm", Gemm::int8);
     bind_enum(module, "Operation", Operation::cholesky);
@@ -94,6 +94,14 @@ void bind_values(nb::module_& module) {
         .def("json", [](const Report& report) { return to_json(report); })
         .def_ro("log_abs_determinant", &Report::log_abs_determinant)
         .def_ro("determinant_sign", &Report::determinant_sign)
+        .def_prop_ro("gpu_troubles",
+                     [](const Report& report) {
+                         std::vector<std::string> texts;
+                         std::ranges::copy_if(
+                             report.notices, std::back_inserter(texts),
+                             [](const std::string& text) { return text.starts_with(without_gpu_notice); });
+                         return texts;
+                     })
         .def_prop_ro("warnings", [](const Report& report) {
             nb::list texts;
             std::ranges::for_each(report.warnings,

@@ -20,9 +20,11 @@ Checkpoints::Checkpoints(Job& job, const fs::path& path, std::uint64_t job_hash,
     has_work_ = store_->header().has_value();
     const bool ours = has_work_ && header.job == job_hash;
     stored_width_ = job.ranks.reduced(Reduction::min, ours ? header.tile_width : 0);
-    stored_general_ =
-        job.ranks.reduced(Reduction::min,
-                          Index{ours && header.structure == name(Structure::general) ? 1 : 0}) != 0;
+    stored_method_ = ours ? header.structure : "";
+}
+
+bool Checkpoints::stored_by(const char* method) const {
+    return job_.ranks.reduced(Reduction::min, Index{stored_method_ == method ? 1 : 0}) != 0;
 }
 
 Checkpoints::~Checkpoints() {
@@ -67,7 +69,7 @@ Store::Contents Checkpoints::contents(const Sweeps& sweeps, const Tiling& tiling
     return all;
 }
 
-void Checkpoints::open(const Sweeps& sweeps, const Tiling& tiling, const Plan& plan, Structure structure) {
+void Checkpoints::open(const Sweeps& sweeps, const Tiling& tiling, const Plan& plan, const char* method) {
     const bool is_first = std::exchange(sweeps_, &sweeps) == nullptr;
     tiling_ = &tiling;
     plan_ = &plan;
@@ -76,8 +78,8 @@ void Checkpoints::open(const Sweeps& sweeps, const Tiling& tiling, const Plan& p
     bool reused = false;
     job_.ranks.together([&] {
         require_space({{"scratch", path(), Store::bytes_for(tiling, own)}});
-        reused = store_->open({tiling.height(), plan.width, name(tiling.type()), name(structure), job_hash_},
-                              tiling, own);
+        reused =
+            store_->open({tiling.height(), plan.width, name(tiling.type()), method, job_hash_}, tiling, own);
         has_work_ = reused;
         store_->reserve();
     });

@@ -28,13 +28,14 @@ public:
 
     /// What an earlier run of this same job chose: a width of 0 if there was none.
     Index stored_width() const { return stored_width_; }
-    bool stored_general() const { return stored_general_; }
+    /// Whether all ranks' stores are of this method. All ranks call it.
+    bool stored_by(const char* method) const;
     const fs::path& path() const { return store_->path(); }
     bool has_work() const { return has_work_; }
     void discard() { has_work_ = false; }
 
     /// Opens the store for these sweeps, and reserves its space.
-    void open(const Sweeps& sweeps, const Tiling& tiling, const Plan& plan, Structure structure);
+    void open(const Sweeps& sweeps, const Tiling& tiling, const Plan& plan, const char* method);
     /// Where all ranks can go on from. Later records are withdrawn, and earlier pivots loaded.
     Checkpoint resume();
 
@@ -54,7 +55,7 @@ private:
     std::unique_ptr<Store> store_;
     fs::path other_;
     Index stored_width_ = 0;
-    bool stored_general_ = false;
+    std::string stored_method_;
     std::atomic<bool> has_work_ = false;
     const Sweeps* sweeps_ = nullptr;
     const Tiling* tiling_ = nullptr;

@@ -39,7 +39,7 @@ void CudaCard::wait_for(std::optional<void*> stream) {
 }
 
 void CudaCard::transfer(Block from, Block to, int threads) {
-    on_stream([&](cudaStream_t stream) {
+    on_stream([&](const cuda::PassStream& stream) {
         if (to.bytes() < 4 * staging_buffer_bytes) {
             cuda::start_copy(stream, from, to);
             check(cudaStreamSynchronize(stream), "copy a matrix");
@@ -54,38 +54,38 @@ void CudaCard::transfer(Block from, Block to, int threads) {
 }
 
 void CudaCard::convert(Block from, Block to, double real_factor, double imaginary_factor) {
-    on_stream([&](cudaStream_t stream) { cuda::convert(stream, from, to, real_factor, imaginary_factor); });
-}
-
-void CudaCard::transpose(Block from, Block to, bool conjugated, std::optional<Triangle> only) {
-    on_stream([&](cudaStream_t stream) { cuda::transpose(stream, from, to, conjugated, only); });
-}
-
-void CudaCard::gather_columns(Block block, std::span<const Index> origin) {
-    on_stream([&](cudaStream_t stream) {
-        cuda::gather_columns(stream, block, origin);
-        cudaStreamSynchronize(stream); // gives its buffer back to the card
+    on_stream([&](const cuda::PassStream& stream) {
+        cuda::convert(stream, from, to, real_factor, imaginary_factor);
     });
 }
 
+void CudaCard::transpose(Block from, Block to, Transposing how, std::optional<Triangle> only) {
+    on_stream([&](const cuda::PassStream& stream) { cuda::transpose(stream, from, to, how, only); });
+}
+
+void CudaCard::gather_columns(Block block, std::span<const Index> origin) {
+    on_stream([&](const cuda::PassStream& stream) { cuda::gather_columns(stream, block, origin); });
+}
+
 void CudaCard::pick(Block from, std::span<const Position> starts, Block host) {
-    on_stream([&](cudaStream_t stream) { cuda::pick(stream, from, starts, host); });
+    on_stream([&](const cuda::PassStream& stream) { cuda::pick(stream, from, starts, host); });
 }
 
 std::vector<Card::ColumnSize> CudaCard::measure_columns(Block columns, std::optional<Triangle> only,
                                                         Index first) {
     return on_stream(
-        [&](cudaStream_t stream) { return cuda::measure_columns(stream, columns, only, first); });
+        [&](const cuda::PassStream& stream) { return cuda::measure_columns(stream, columns, only, first); });
 }
 
 std::vector<double> CudaCard::sum_rows(Block columns, std::span<const ColumnWeights> weights) {
-    return on_stream([&](cudaStream_t stream) { return cuda::sum_rows(stream, columns, weights); });
+    return on_stream(
+        [&](const cuda::PassStream& stream) { return cuda::sum_rows(stream, columns, weights); });
 }
 
 std::vector<cuda::Probes> CudaCard::sum_columns(Block columns, std::span<const double> weights,
                                                 std::span<const cuda::Probes> probes) {
     return on_stream(
-        [&](cudaStream_t stream) { return cuda::sum_columns(stream, columns, weights, probes); });
+        [&](const cuda::PassStream& stream) { return cuda::sum_columns(stream, columns, weights, probes); });
 }
 
 void CudaCard::drop_stream() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codelets/cuda/device_list.hpp"
 #include "codelets/cuda/staged_copy.hpp"
 #include "runtime/accelerator.hpp"
 
@@ -18,7 +19,7 @@ public:
     void wait_for(std::optional<void*> stream) override;
     void transfer(Block from, Block to, int threads) override;
     void convert(Block from, Block to, double real_factor, double imaginary_factor) override;
-    void transpose(Block from, Block to, bool conjugated, std::optional<Triangle> only) override;
+    void transpose(Block from, Block to, Transposing how, std::optional<Triangle> only) override;
     void gather_columns(Block block, std::span<const Index> origin) override;
     void pick(Block from, std::span<const Position> starts, Block host) override;
     std::vector<ColumnSize> measure_columns(Block columns, std::optional<Triangle> only,
@@ -55,10 +56,7 @@ protected:
     template <class Work>
     auto on_stream(const Work& work) {
         const std::lock_guard lock(using_stream_);
-        return on_device([&] {
-            stream_ = stream_ ? std::move(stream_) : cuda::make_stream();
-            return work(stream_.get());
-        });
+        return on_device([&] { return work(stream_ ? *stream_ : stream_.emplace(device_)); });
     }
 
     /// On a thread whose current device this is.
@@ -67,7 +65,7 @@ protected:
 private:
     int device_;
     std::mutex using_stream_;
-    cuda::OwnedStream stream_;
+    std::optional<cuda::PassStream> stream_;
     std::optional<cuda::StagedCopy> staged_;
 };
 

@@ -30,7 +30,9 @@ public:
         if (works_) {
             return;
         }
-        on_stream([&](cudaStream_t stream) {
+        on_device([&] {
+            const cuda::OwnedStream owned = cuda::make_stream();
+            cudaStream_t stream = owned.get();
             const cuda::DeviceMemory entry = cuda::allocate(sizeof(double));
             cuda::fill_part(stream, Part::all, Block::packed(entry.get(), 1, 1, Scalar::float64), 1);
             check(cudaStreamSynchronize(stream), "run a kernel");

@@ -30,6 +30,7 @@ public:
     /// Makes sure that StarPU runs, paused, with at least these workers. Returns how many CPUs it has.
     int start(int cpus, const Accelerators& gpus);
     bool started() const { return !workers_.empty(); }
+    const Accelerators& started_gpus() const { return gpus_; }
     bool drives_gpus() const { return !gpus_.empty(); }
     /// StarPU's workers for a lane of the host, or of one of the GPUs that were started.
     const std::vector<int>& workers(Lane lane, const Accelerator* gpu) const;

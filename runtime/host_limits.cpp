@@ -87,6 +87,18 @@ Index room_in(const fs::path& cgroup) {
     return limit("memory.limit_in_bytes") - stat("total_rss") - stat("total_shmem");
 }
 
+/// On a Grace Hopper node the GPU's memory is a NUMA node without cores, which Linux counts as available.
+Index free_beyond_cores_kib(const fs::path& root) {
+    Index free = 0;
+    std::error_code absent;
+    for (const fs::directory_entry& node : fs::directory_iterator(root / "sys/devices/system/node", absent)) {
+        if (node.is_directory() && !number_in(node.path() / "cpulist")) {
+            free += number_in(node.path() / "meminfo", "MemFree:").value_or(0);
+        }
+    }
+    return free;
+}
+
 /// What the scheduler has granted on this node.
 std::optional<Limit> granted_memory() {
     constexpr Index mib = Index{1} << 20;
@@ -174,9 +186,11 @@ std::vector<Limit> memory_limits(const fs::path& root) {
     for (const fs::path& folder : cgroups(root, "memory")) {
         in_cgroups = std::min(in_cgroups, room_in(folder));
     }
-    std::vector<Limit> limits{
-        {number_in(root / "proc/meminfo", "MemAvailable:").value_or(unlimited / kib) * kib, "the node"},
-        {in_cgroups, "the cgroup"}};
+    std::vector<Limit> limits{{(number_in(root / "proc/meminfo", "MemAvailable:").value_or(unlimited / kib) -
+                                free_beyond_cores_kib(root)) *
+                                   kib,
+                               "the node"},
+                              {in_cgroups, "the cgroup"}};
     if (const std::optional<Limit> granted = granted_memory()) {
         const Index resident = number_in(root / "proc/self/status", "RssAnon:").value_or(0) * kib;
         limits.push_back({granted->value - resident, granted->source});

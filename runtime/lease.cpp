@@ -82,22 +82,23 @@ void Lease::finish_starting() {
 }
 
 void Lease::adapt_to(const Workload& workload) {
-    if (workload.shape.panels == workload_.shape.panels) {
-        return;
-    }
+    const bool is_reshaped = workload.shape.panels != workload_.shape.panels;
     workload_.shape = workload.shape;
     workload_.flops = workload.flops;
     workload_.sweeps = workload.sweeps;
     workload_.places = workload.places;
+    workload_.finishes_on_host = workload.finishes_on_host;
     // Resident tiles lie side by side, so their width can still change.
-    if (plan().resident && !plan().stores && plan().ranks == 1 && !plan().gpus.empty()) {
+    if (is_reshaped && plan().resident && !plan().stores && plan().ranks == 1 && !plan().gpus.empty()) {
         workload_.holding = Workload::Holding::settled;
         Choices choices = choices_of(job_.options);
         choices.pinned = plan().staging_threads == 0;
         planned_.plan = make_plan(workload_, planned_.machine, choices);
     }
     planned_.plan.sorting = sorting_for(workload_, plan());
-    tiling_.emplace(workload_.shape, plan().width);
+    if (is_reshaped) {
+        tiling_.emplace(workload_.shape, plan().width);
+    }
 }
 
 void Lease::insist_on(Index width) {

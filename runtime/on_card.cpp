@@ -40,6 +40,24 @@ Card* card_to_work_on(const Job& job, const Matrix& matrix, Index copy_bytes) {
                : nullptr;
 }
 
+Card* card_to_widen_on(const Job& job, const Matrix& matrix, Scalar type) {
+    constexpr Index least_order = 2048;
+    constexpr Index order_for_one_gpu = 16384;
+    if (size_of(matrix.type) >= size_of(type) || matrix.rows < least_order ||
+        matrix.host_array_in(matrix.type).empty() || !allows_one_gpu_alone(job)) {
+        return nullptr;
+    }
+    const std::shared_ptr<Engine> engine = Engine::shared();
+    const auto turn = job.engine() == nullptr ? engine->take_turn() : std::unique_lock<std::mutex>();
+    const Accelerators& gpus = engine->started_gpus();
+    // Under half its room leaves the INT8 gemm all that it wants.
+    return !gpus.empty() && (engine->accelerators().size() == 1 || matrix.rows <= order_for_one_gpu) &&
+                   2 * matrix.rows * matrix.columns * size_of(type) + least_workspace(matrix.rows) <=
+                       room_on(*gpus[0], job.options)
+               ? gpus[0].get()
+               : nullptr;
+}
+
 Block array_to_work_in(const Job& job, const Matrix& matrix, Scalar type) {
     const Block array = matrix.array_in(type);
     return array.card == nullptr || card_to_work_on(job, matrix, 0) != nullptr ? array : Block{};

@@ -14,6 +14,9 @@ Index room_on(Card& card, const Options& options);
 /// The card on which a job can work on a square matrix, with `copy_bytes` for a copy of it. Null if the
 /// matrix is on none, if that has no room, or if the options ask for other workers or a checkpoint.
 Card* card_to_work_on(const Job& job, const Matrix& matrix, Index copy_bytes);
+/// For an array of a narrower type in host memory: a GPU that is already started, and has room to convert it.
+/// That halves what crosses the link, and spares the host two passes.
+Card* card_to_widen_on(const Job& job, const Matrix& matrix, Scalar type);
 /// The caller's array, if the matrix is simply that, has this type, and can be worked there. Otherwise an
 /// empty block.
 Block array_to_work_in(const Job& job, const Matrix& matrix, Scalar type);

@@ -39,8 +39,8 @@ void require_real(const std::string& label, Block diagonal, Index first) {
         const Complex value = entry(diagonal, 0, j);
         if (std::abs(value.imag()) > 1e-6 * std::abs(value.real())) {
             fail<InputError>(
-                "--triangle means a Hermitian matrix, but diagonal entry {} of {} is not real. Save a "
-                "complex symmetric matrix whole",
+                "--triangle means a Hermitian matrix, but diagonal entry {} of {} is not real. For a "
+                "complex symmetric matrix, add --structure symmetric",
                 first + j, label);
         }
     }
@@ -78,17 +78,17 @@ void make_diagonal_real(const std::string& label, Block columns, Index first) {
     });
 }
 
-void require_finite_when_adjusted(const Operand& operand, int threads) {
+void require_finite_when_adjusted(const Operand& operand, const Job& job) {
     const Matrix& matrix = *operand.matrix;
     const Block array = operand.array;
     const Buffer diagonal(1, array.columns, array.type);
     copy(array.diagonal(), diagonal.block());
-    if (operand.filled) {
+    if (operand.filled && is_hermitian_triangle(job.options)) {
         require_real(matrix.label, diagonal.block(), 0);
     }
     const double limit =
         is_single(array.type) ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-    const std::vector<double> largest = largest_in_columns(array, threads, operand.filled);
+    const std::vector<double> largest = largest_in_columns(array, job.threads, operand.filled);
     for (Index j = 0; j < array.columns; ++j) {
         if (const Span rows = rows_in_triangle(operand.filled, array.rows, j); !std::isfinite(largest[j])) {
             require_finite(matrix, array(rows, {j, j + 1}), j, rows.begin);
@@ -139,7 +139,8 @@ Operand Operand::of(Matrix& stored, Layout layout, const Job& job) {
     if (options.subset) {
         matrix = operand.adapters
                      .emplace_back(std::make_shared<SubsetMatrix>(stored, options.subset->indices,
-                                                                  filled_in(stored.layout)))
+                                                                  filled_in(stored.layout),
+                                                                  is_hermitian_triangle(options)))
                      .get();
     }
     if (layout != stored.layout) {

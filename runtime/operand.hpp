@@ -8,6 +8,10 @@ namespace tileinv {
 const char* name(Triangle triangle);
 /// The stored triangle that the user's stands for.
 Triangle stored_triangle(Triangle named, Layout layout);
+/// Whether the other triangle is the conjugate of the one that is given.
+inline bool is_hermitian_triangle(const Options& options) {
+    return options.structure != Structure::symmetric;
+}
 /// Whether a stored triangle of a matrix is all zero off the diagonal, while the other holds finite values.
 bool is_the_empty_triangle(const Matrix& matrix, Triangle stored);
 [[noreturn]] void refuse_empty_triangle(const std::string& label, Triangle named, Layout layout);
@@ -42,6 +46,6 @@ struct Operand {
 };
 
 /// Refuses what the scan would, before an operand's array is overwritten with its adjusted values.
-void require_finite_when_adjusted(const Operand& operand, int threads);
+void require_finite_when_adjusted(const Operand& operand, const Job& job);
 
 } // namespace tileinv

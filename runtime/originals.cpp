@@ -55,7 +55,7 @@ void Originals::restage(Index columns, const fs::path& folder) {
 }
 
 void Originals::complete(int operand, Block columns, Index first) const {
-    if (operands_[operand].filled) {
+    if (operands_[operand].filled && is_hermitian_triangle(job_.options)) {
         make_diagonal_real(source(operand).label, columns, first);
     }
     const double scale = operands_[operand].scale;
@@ -73,7 +73,8 @@ void Originals::complete(int operand, Block columns, Index first) const {
 
 void Originals::read(int operand, Index first, Block into) const {
     if (const auto filled = operands_[operand].filled) {
-        MirroredMatrix(source(operand), *filled).read(0, first, into, plan_->readers);
+        MirroredMatrix(source(operand), *filled, is_hermitian_triangle(job_.options))
+            .read(0, first, into, plan_->readers);
     } else {
         source(operand).read(0, first, into, plan_->readers);
     }
@@ -97,7 +98,7 @@ Block Originals::load_whole(int operand, const char* phase) {
                        matrix.read(rows.begin, columns.begin, whole(rows, columns), plan_->readers);
                    });
     if (const auto filled = operands_[operand].filled) {
-        mirror(whole, *filled, job_.threads);
+        mirror(whole, *filled, {is_hermitian_triangle(job_.options)}, job_.threads);
     }
     complete(operand, whole, 0);
     return whole;
@@ -158,7 +159,9 @@ bool Originals::visit(int operand, const char* phase, const Visitor& visitor) {
 
     // What is quick to read is loaded only as the sweeps need it, beside their work.
     const Operand& own = operands_[operand];
-    const bool loads = is_whole() && (!matrix.quick || own.filled || !own.array.empty());
+    const bool loads =
+        is_whole() && (!matrix.quick || own.filled || memory_->operand(operand).block().card != nullptr ||
+                       !own.array.empty());
     const Block whole = loads               ? load_whole(operand, phase)
                         : own.is_adjusted() ? Block{}
                                             : own.matrix->host_array_in(tiling_->type());

@@ -67,6 +67,9 @@ void Run::choose_card(Workload& workload, const Operand& panels) {
     workload.card = !panels.array.empty() || workload.checkpoint
                         ? panels.array.card
                         : card_to_work_on(job_, a, a.rows * a.columns * size_of(workload.shape.type));
+    if (workload.card == nullptr && panels.array.empty() && !workload.checkpoint) {
+        workload.card = card_to_widen_on(job_, a, workload.shape.type);
+    }
     if (a.card() != nullptr && workload.card == nullptr) {
         job_.notify(
             fmt::format("{} passes through host memory, since its GPU has no room to work on it there, or "
@@ -103,9 +106,9 @@ void Run::find_checkpoint() {
     }
 }
 
-bool Run::was_found_general() {
+bool Run::had_come_to(const char* method) {
     find_checkpoint();
-    return checkpoints_ && checkpoints_->stored_general();
+    return checkpoints_ && checkpoints_->stored_by(method);
 }
 
 void Run::replan(const Workload& workload) {
@@ -141,7 +144,7 @@ bool Run::can_scan_late(const Workload& workload) {
     return plan().late_scan_threads > 0;
 }
 
-void Run::open_outputs(Structure structure) {
+void Run::open_outputs(const char* method) {
     if (lease_.workload().medium == Medium::ram_file) {
         // A mapped file is resident memory, so it must fit in a budget that the user has set.
         const auto resident = static_cast<std::uint64_t>(plan().host_bytes + delivery_.needs()[0].bytes);
@@ -153,18 +156,18 @@ void Run::open_outputs(Structure structure) {
         delivery_.finish_reserving();
     }
     if (checkpoints_) {
-        checkpoints_->open(sweeps_, tiling(), plan(), structure);
+        checkpoints_->open(sweeps_, tiling(), plan(), method);
         job_.report.scratch_bytes =
             job_.ranks.reduced(Reduction::sum, static_cast<Index>(fs::file_size(checkpoints_->path())));
     }
 }
 
-void Run::compute(const Workload& workload, Structure structure, ResultCheck& check,
+void Run::compute(const Workload& workload, const char* method, ResultCheck& check,
                   const LateScan& late_scan) {
     find_checkpoint();
     replan(workload);
     sweeps_ = lease_.workload().sweeps(tiling());
-    open_outputs(structure);
+    open_outputs(method);
     describe(plan(), job_.report);
     job_.book(&Seconds::scan);
 

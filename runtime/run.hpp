@@ -25,14 +25,14 @@ public:
     /// Runs `work`, and settles what its failure means for the checkpoint.
     void guard(const std::function<void()>& work);
 
-    /// After a whole scan: whether an earlier run of this job found that Cholesky fails.
-    bool was_found_general();
+    /// After a whole scan: whether an earlier run of this job had come to this method.
+    bool had_come_to(const char* method);
     /// The caller's array with its adjustments, or an empty block if a late scan cannot pay.
     Block array_to_scan_late();
     /// Waits for the final plan.
     bool can_scan_late(const Workload& workload);
-    /// `workload` may differ from the first in its method, whose `structure` the checkpoint records.
-    void compute(const Workload& workload, Structure structure, ResultCheck& check,
+    /// `workload` may differ from the first in its `method`, whose name the checkpoint records.
+    void compute(const Workload& workload, const char* method, ResultCheck& check,
                  const LateScan& late_scan = {});
     /// Before computing again with other scales, under which stored tiles mean nothing.
     void start_afresh();
@@ -59,7 +59,7 @@ private:
     void take_lease();
     void replan(const Workload& workload);
     void find_checkpoint();
-    void open_outputs(Structure structure);
+    void open_outputs(const char* method);
     void go_from(Checkpoint from, ResultCheck& check, const LateScan& late_scan);
     Span result_tiles() const;
     void for_each_own_panel(const char* phase, const std::function<void(Index tile, Block place)>& body);

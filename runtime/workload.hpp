@@ -28,6 +28,8 @@ struct Workload {
     /// If set, the column of the result that each of an inverse's or a solution's becomes, once all pivots
     /// are known.
     std::function<std::span<const Index>()> places = {};
+    /// Whether its last sweep runs on the host.
+    bool finishes_on_host = false;
     /// Tells its checkpoints from those of other jobs on the same operands.
     std::string variant = {};
 

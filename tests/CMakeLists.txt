@@ -11,6 +11,18 @@ target_compile_options(tileinv_tests PRIVATE -O1)
 target_link_libraries(tileinv_tests PRIVATE tileinv_objects GTest::gmock GTest::gtest_main)
 gtest_discover_tests(tileinv_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
 
+if(with_cuda)
+    add_executable(tileinv_survey_tests stand_in_cuda/runtime.cpp stand_in_cuda/survey.cpp)
+    target_include_directories(tileinv_survey_tests PRIVATE .)
+    target_compile_options(tileinv_survey_tests PRIVATE -O1)
+    target_link_libraries(tileinv_survey_tests PRIVATE tileinv_objects GTest::gmock GTest::gtest_main)
+    file(READ stand_in_cuda/runtime.cpp runtime)
+    string(REGEX MATCHALL "__wrap_[A-Za-z0-9_]+" wrapped "${runtime}")
+    list(TRANSFORM wrapped REPLACE __wrap_ LINKER:--wrap=)
+    target_link_options(tileinv_survey_tests PRIVATE ${wrapped})
+    gtest_discover_tests(tileinv_survey_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endif()
+
 # The command is tested from outside, on files that h5py, pandas and netCDF4 write.
 add_library(tileinv_faults MODULE apps/faults.cpp)
 set_target_properties(tileinv_faults PROPERTIES CXX_VISIBILITY_PRESET default)

@@ -132,8 +132,8 @@ void MirroredMatrix::read(Index /*row*/, Index column, Block into, int threads) 
     const Span stored = lower ? Span{own.begin, rows} : Span{0, own.end};
     const Span other = lower ? Span{0, own.begin} : Span{own.end, rows};
     inner_.read(stored.begin, column, into.rows_in(stored), threads);
-    mirror(into.rows_in(own), filled_, threads);
-    read_transposed(inner_, other.begin, column, into.rows_in(other), true, threads);
+    mirror(into.rows_in(own), filled_, {conjugated_}, threads);
+    read_transposed(inner_, other.begin, column, into.rows_in(other), conjugated_, threads);
 }
 
 void add_shift(Block block, Index column, std::span<const Complex> shift) {

@@ -100,16 +100,17 @@ public:
     void write(Index /*row*/, Index /*column*/, Block /*from*/, int /*threads*/) override {}
 };
 
-/// A Hermitian matrix, from one stored triangle. It reads whole columns.
+/// A Hermitian or symmetric matrix, from one stored triangle. It reads whole columns.
 class MirroredMatrix : public Matrix {
 public:
-    MirroredMatrix(const Matrix& inner, Triangle filled)
-        : Matrix(MatrixInfo(inner)), inner_(inner), filled_(filled) {}
+    MirroredMatrix(const Matrix& inner, Triangle filled, bool conjugated)
+        : Matrix(MatrixInfo(inner)), inner_(inner), filled_(filled), conjugated_(conjugated) {}
     void read(Index row, Index column, Block into, int threads) const override;
 
 private:
     const Matrix& inner_;
     Triangle filled_;
+    bool conjugated_;
 };
 
 inline Complex shift_at(std::span<const Complex> shift, Index row) {

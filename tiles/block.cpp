@@ -15,24 +15,27 @@ namespace {
 constexpr Index cached_side = 64;
 
 template <class T>
-void transpose_cached(Block from, Block to, bool conjugated) {
+T transposed_value(T from, T to, Transposing how) {
+    const T value = how.conjugated ? conjugate(from) : from;
+    return how.averaged ? value / Real<T>{2} + to / Real<T>{2} : value;
+}
+
+template <class T>
+void transpose_cached(Block from, Block to, Transposing how) {
     for (Index column = 0; column < to.columns; ++column) {
         const T* source = from.column<T>(0) + column;
         T* target = to.column<T>(column);
         for (Index row = 0; row < to.rows; ++row) {
-            const T value = source[row * from.stride];
-            target[row] = conjugated ? conjugate(value) : value;
+            target[row] = transposed_value(source[row * from.stride], how.averaged ? target[row] : T{}, how);
         }
     }
 }
 
 template <class T>
-void mirror_cached(Block square, Triangle filled) {
+void mirror_cached(Block square, Triangle filled, Transposing how) {
     for (Index column = 0; column < square.columns; ++column) {
         const Span rows = filled == Triangle::lower ? Span{0, column} : Span{column + 1, square.rows};
-        for (Index row = rows.begin; row < rows.end; ++row) {
-            square.column<T>(column)[row] = conjugate(square.column<T>(row)[column]);
-        }
+        transpose_cached<T>(square({column, column + 1}, rows), square(rows, {column, column + 1}), how);
     }
 }
 
@@ -160,9 +163,9 @@ void copy(Block from, Block to, int threads) {
     });
 }
 
-void transpose(Block from, Block to, bool conjugated, int threads) {
+void transpose(Block from, Block to, Transposing how, int threads) {
     if (to.card != nullptr) {
-        to.card->transpose(from, to, conjugated, {});
+        to.card->transpose(from, to, how, {});
         return;
     }
     const Index down = ceil_div(to.rows, cached_side);
@@ -172,32 +175,31 @@ void transpose(Block from, Block to, bool conjugated, int threads) {
             const Span rows = Span{0, cached_side}.shifted(square % down * cached_side).within({0, to.rows});
             const Span columns =
                 Span{0, cached_side}.shifted(square / down * cached_side).within({0, to.columns});
-            dispatch(to.type, [&]<class T>(T) {
-                transpose_cached<T>(from(columns, rows), to(rows, columns), conjugated);
-            });
+            dispatch(to.type,
+                     [&]<class T>(T) { transpose_cached<T>(from(columns, rows), to(rows, columns), how); });
         }
     });
 }
 
-void mirror(Block square, Triangle filled, int threads) {
+void mirror(Block square, Triangle filled, Transposing how, int threads) {
     if (square.card != nullptr) {
-        square.card->transpose(square, square, true, opposite(filled));
+        square.card->transpose(square, square, how, opposite(filled));
         return;
     }
     if (square.rows <= cached_side) {
-        dispatch(square.type, [&]<class T>(T) { mirror_cached<T>(square, filled); });
+        dispatch(square.type, [&]<class T>(T) { mirror_cached<T>(square, filled, how); });
         return;
     }
     const Span first{0, square.rows / 2};
     const Span second{first.end, square.rows};
     const Block lower = square(second, first);
     const Block upper = square(first, second);
-    transpose(filled == Triangle::lower ? lower : upper, filled == Triangle::lower ? upper : lower, true,
+    transpose(filled == Triangle::lower ? lower : upper, filled == Triangle::lower ? upper : lower, how,
               threads);
     // Small triangles are too short to share, so the two halves take half the threads each.
     parallel_for(square.bytes() > 8 * parallel_grain ? threads : 1, 2, [&](Index half) {
         const Span span = half == 0 ? first : second;
-        mirror(square(span, span), filled, (threads + 1) / 2);
+        mirror(square(span, span), filled, how, (threads + 1) / 2);
     });
 }
 

@@ -74,10 +74,17 @@ double squares_in(Block block, Index column);
 std::vector<double> squares_in_columns(Block block, int threads);
 /// Copies, converting the type. A block may be copied onto itself.
 void copy(Block from, Block to, int threads = 1);
+struct Transposing {
+    bool conjugated = false;
+    bool averaged = false; ///< with the values that it would overwrite
+};
 /// Within one memory.
-void transpose(Block from, Block to, bool conjugated, int threads = 1);
-/// Overwrites the other triangle of a square block with the adjoint of the `filled` one.
-void mirror(Block square, Triangle filled, int threads = 1);
+void transpose(Block from, Block to, Transposing how, int threads = 1);
+inline void transpose(Block from, Block to, bool conjugated, int threads = 1) {
+    transpose(from, to, Transposing{conjugated}, threads);
+}
+/// Overwrites the other triangle of a square block with the transpose of the `filled` one.
+void mirror(Block square, Triangle filled, Transposing how, int threads = 1);
 void transpose_in_place(Block square, int threads = 1);
 void conjugate_in_place(Block block, int threads = 1);
 void multiply_in_place(Block block, double factor, int threads = 1);

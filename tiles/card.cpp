@@ -22,6 +22,18 @@ void copy_with_card(Block from, Block to, int threads) {
         to.card->convert(from, to, 1, 1);
     } else if (from.type == to.type && (from.card == nullptr || to.card == nullptr)) {
         (from.card != nullptr ? from : to).card->transfer(from, to, threads);
+    } else if ((from.card == nullptr || to.card == nullptr) &&
+               size_of((from.card == nullptr ? from : to).type) <
+                   size_of((from.card == nullptr ? to : from).type)) {
+        // The narrower type crosses the link.
+        const Block host = from.card == nullptr ? from : to;
+        const Index step = std::min(ceil_div(64 * parallel_grain, host.column_bytes()), host.columns);
+        const Buffer buffer(host.rows, step, host.type, from.card == nullptr ? to.card : from.card);
+        for (const Span columns : split({0, host.columns}, step)) {
+            const Block strip = buffer.block().columns_in({0, columns.size()});
+            copy(from.columns_in(columns), strip, threads);
+            copy(strip, to.columns_in(columns), threads);
+        }
     } else if (from.card != nullptr) {
         through_host(from, Access::read, threads, [&](Block strip, Index first) {
             copy(strip, to.columns_in({first, first + strip.columns}), threads);

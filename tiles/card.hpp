@@ -45,7 +45,7 @@ public:
     /// Copies to any type, multiplying the real parts by one factor and the imaginary parts by the other.
     virtual void convert(Block from, Block to, double real_factor, double imaginary_factor) = 0;
     /// If `only` one triangle is written, without its diagonal, `to` may be `from`.
-    virtual void transpose(Block from, Block to, bool conjugated, std::optional<Triangle> only) = 0;
+    virtual void transpose(Block from, Block to, Transposing how, std::optional<Triangle> only) = 0;
     /// Moves column origin[j] to column j.
     virtual void gather_columns(Block block, std::span<const Index> origin) = 0;
     /// Column j of `host` takes the entries from starts[j] down.

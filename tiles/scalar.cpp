@@ -19,7 +19,8 @@ const char* name(Scalar type) {
 const char* name(Layout layout) { return layout == Layout::row_major ? "row-major" : "column-major"; }
 
 const char* name(Structure structure) {
-    return std::array{"auto", "general", "positive-definite"}.at(static_cast<std::size_t>(structure));
+    return std::array{"auto", "general", "positive-definite", "symmetric"}.at(
+        static_cast<std::size_t>(structure));
 }
 
 const char* name(Operation operation) {

@@ -117,9 +117,10 @@ void require_fits(const IndexSet& set, Index size, const char* option) {
     }
 }
 
-SubsetMatrix::SubsetMatrix(const Matrix& inner, std::span<const Index> chosen, std::optional<Triangle> filled)
+SubsetMatrix::SubsetMatrix(const Matrix& inner, std::span<const Index> chosen, std::optional<Triangle> filled,
+                           bool conjugated)
     : Matrix(subset_of(inner, std::ssize(chosen))), inner_(inner), chosen_(chosen),
-      crossed_(std::ranges::is_sorted(chosen) ? std::nullopt : filled) {}
+      crossed_(std::ranges::is_sorted(chosen) ? std::nullopt : filled), conjugated_(conjugated) {}
 
 void SubsetMatrix::read(Index row, Index column, Block into, int threads) const {
     if (into.empty()) {
@@ -136,7 +137,7 @@ void SubsetMatrix::read(Index row, Index column, Block into, int threads) const 
         }
         gather<T>(inner_, across, down, threads, [&](Line j, Line i, T value) {
             if (crossed_ == Triangle::lower ? i.source < j.source : i.source > j.source) {
-                values[i.place + j.place * into.stride] = conjugate(value);
+                values[i.place + j.place * into.stride] = conjugated_ ? conjugate(value) : value;
             }
         });
     });

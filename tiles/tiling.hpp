@@ -35,6 +35,7 @@ struct Shape {
     Scalar type = Scalar::float64;
     Panels panels = Panels::whole;
     Kind kind = Kind::factoring;
+    Index width_unit = 1; ///< a width that makes several tiles is a multiple of this
 
     bool is_product() const { return kind == Kind::product || kind == Kind::banded_product; }
     Index height() const { return std::ranges::max(operands, {}, &Operand::rows).rows; }

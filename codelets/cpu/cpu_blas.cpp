@@ -51,7 +51,7 @@ CBLAS_TRANSPOSE cblas_op(Op op, Scalar type) {
     if (op == Op::none) {
         return CblasNoTrans;
     }
-    return is_complex(type) ? CblasConjTrans : CblasTrans;
+    return op == Op::adjoint && is_complex(type) ? CblasConjTrans : CblasTrans;
 }
 
 CBLAS_UPLO cblas_part(Triangular t) { return t.part == Part::upper ? CblasUpper : CblasLower; }
@@ -74,6 +74,29 @@ void for_each_column(Part part, Block a, const Body& body) {
     });
 }
 
+/// For one column if it mixes from the `left`.
+template <class T>
+void mix_part(bool left, Block old, std::span<const Mix> mixes, Block part) {
+    const Index length = left ? 1 : part.rows;
+    for (Index line = 0; line < std::ssize(mixes); ++line) {
+        const auto [first, second, first_weight, second_weight] = mixes[line];
+        const T* one = old.column<T>(0) + first * length;
+        const T* other = old.column<T>(0) + second * length;
+        T* mixed = part.column<T>(0) + line * (left ? 1 : part.stride);
+        if (first == second) {
+            for (Index i = 0; i < length; ++i) {
+                mixed[i] = one[i];
+            }
+            continue;
+        }
+        const T a = convert<T>(left ? first_weight : std::conj(first_weight));
+        const T b = convert<T>(left ? second_weight : std::conj(second_weight));
+        for (Index i = 0; i < length; ++i) {
+            mixed[i] = times(a, one[i]) + times(b, other[i]);
+        }
+    }
+}
+
 class CpuBlas final : public Blas {
 public:
     void gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) override {
@@ -94,8 +117,16 @@ public:
         });
     }
 
-    void herk(double alpha, Op op, Block a, double beta, Block c) override {
+    void herk(double alpha, Op op, Block a, Op op_b, double beta, Block c) override {
         dispatch(c.type, [&]<class T>(T) {
+            if (op == Op::transpose || op_b == Op::transpose) {
+                FOR_TYPE(T, cblas_ssyrk, cblas_dsyrk, cblas_csyrk, cblas_zsyrk)
+                (CblasColMajor, CblasLower, cblas_op(op, c.type), narrow(c.rows),
+                 narrow(op == Op::none ? a.columns : a.rows), by_convention(convert<T>(alpha)),
+                 a.column<T>(0), narrow(a.stride), by_convention(convert<T>(beta)), c.column<T>(0),
+                 narrow(c.stride));
+                return;
+            }
             FOR_TYPE(T, cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)
             (CblasColMajor, CblasLower, cblas_op(op, c.type), narrow(c.rows),
              narrow(op == Op::none ? a.columns : a.rows), static_cast<Real<T>>(alpha), a.column<T>(0),
@@ -152,6 +183,28 @@ public:
         });
     }
 
+    void mix(Side side, Block a, std::span<const Mix> rows) override {
+        const bool left = side == Side::left;
+        // A few lines at a time are copied, so that they stay cached.
+        for (const Span some : split({0, left ? a.columns : a.rows}, left ? 1 : 32)) {
+            const Block part = left ? a.columns_in(some) : a.rows_in(some);
+            mixed_.resize(part.bytes());
+            const Block old = Block::packed(mixed_.data(), part.rows, part.columns, a.type);
+            tileinv::copy(part, old);
+            dispatch(a.type, [&]<class T>(T) { mix_part<T>(left, old, rows, part); });
+        }
+    }
+
+    void mirror(Block square, Op flip) override {
+        tileinv::mirror(square, Triangle::lower, {flip == Op::adjoint});
+    }
+
+    bool exceeds(Block a, std::span<const double> limits) override {
+        return !std::ranges::equal(largest_in_columns(a, 1), limits, std::less_equal());
+    }
+
+    void change_on_host(Block square, const std::function<void(Block)>& change) override { change(square); }
+
     void copy(Part part, Block from, Block to) override {
         for_each_column(part, to, [&]<class T>(T* values, Span rows, Index column) {
             std::copy_n(from.column<T>(column) + rows.begin, rows.size(), values + rows.begin);
@@ -197,6 +250,7 @@ public:
 private:
     Buffer workspace_;
     Index workspace_bytes_ = 0;
+    std::vector<std::byte> mixed_;
 };
 
 } // namespace

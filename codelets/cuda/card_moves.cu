@@ -1,5 +1,4 @@
 #include "codelets/cuda/card_passes.hpp"
-#include "codelets/cuda/device_list.hpp"
 #include "codelets/cuda/each_entry.cuh"
 #include "codelets/cuda/kernels.hpp"
 
@@ -39,7 +38,7 @@ struct Pick {
 /// Writes the entries of `to` whose row minus column lies in `band`.
 template <class T>
 __global__ void transpose_kernel(DeviceBlock<T> from, DeviceBlock<T> to, Index rows, Index columns,
-                                 bool conjugated, Span band) {
+                                 Transposing how, Span band) {
     __shared__ Entry<T> square[side][side + 1];
     const auto is_written = [&](Index row, Index column) {
         return row < rows && column < columns && band.begin <= row - column && row - column < band.end;
@@ -56,7 +55,11 @@ __global__ void transpose_kernel(DeviceBlock<T> from, DeviceBlock<T> to, Index r
             if (is_written(top + threadIdx.x, left + j)) {
                 Entry<T> value = square[threadIdx.x][j];
                 if constexpr (is_complex_v<T>) {
-                    value.parts[1] = conjugated ? -value.parts[1] : value.parts[1];
+                    value.parts[1] = how.conjugated ? -value.parts[1] : value.parts[1];
+                }
+                for (int part = 0; part < Entry<T>::count && how.averaged; ++part) {
+                    value.parts[part] =
+                        value.parts[part] / 2 + to(top + threadIdx.x, left + j).parts[part] / 2;
                 }
                 to(top + threadIdx.x, left + j) = value;
             }
@@ -88,22 +91,28 @@ void convert(cudaStream_t stream, Block from, Block to, double real_factor, doub
     finish(stream);
 }
 
-void transpose(cudaStream_t stream, Block from, Block to, bool conjugated, std::optional<Triangle> only) {
+void start_transposing(cudaStream_t stream, Block from, Block to, Transposing how,
+                       std::optional<Triangle> only) {
     if (to.empty()) {
         return;
     }
     const Span band{only == Triangle::lower ? 1 : -to.columns, only == Triangle::upper ? 0 : to.rows};
     const dim3 grid(ceil_div(to.rows, side), std::min(ceil_div(to.columns, side), most_blocks_across));
     dispatch(to.type, [&]<class T>(T) {
-        transpose_kernel<T><<<grid, dim3(side, rows_of_threads), 0, stream>>>(from, to, to.rows, to.columns,
-                                                                              conjugated, band);
+        transpose_kernel<T>
+            <<<grid, dim3(side, rows_of_threads), 0, stream>>>(from, to, to.rows, to.columns, how, band);
     });
+    check(cudaGetLastError(), "launch a kernel");
+}
+
+void transpose(cudaStream_t stream, Block from, Block to, Transposing how, std::optional<Triangle> only) {
+    start_transposing(stream, from, to, how, only);
     finish(stream);
 }
 
 // A slice of rows at a time goes through a buffer.
-void gather_columns(cudaStream_t stream, Block block, std::span<const Index> origin) {
-    constexpr Index buffer_bytes = Index{96} << 20;
+void gather_columns(const PassStream& stream, Block block, std::span<const Index> origin) {
+    constexpr Index buffer_bytes = Index{24} << 20;
     std::vector<Card::Position> positions;
     for (const Index column : origin) {
         positions.push_back({0, column});
@@ -120,7 +129,7 @@ void gather_columns(cudaStream_t stream, Block block, std::span<const Index> ori
     finish(stream);
 }
 
-void pick(cudaStream_t stream, Block from, std::span<const Card::Position> positions, Block host) {
+void pick(const PassStream& stream, Block from, std::span<const Card::Position> positions, Block host) {
     if (host.empty()) {
         return;
     }

@@ -1,5 +1,4 @@
 #include "codelets/cuda/card_passes.hpp"
-#include "codelets/cuda/device_list.hpp"
 #include "codelets/cuda/each_entry.cuh"
 
 namespace tileinv::cuda {
@@ -10,7 +9,7 @@ constexpr int warp = 32;
 constexpr int block_threads = 128;
 constexpr int planes = 10;
 /// Threads that keep a large card's memory busy.
-constexpr Index busy_threads = 1 << 18;
+constexpr Index busy_threads = 1 << 17;
 
 /// The larger of two magnitudes. Comparing bits lets NaN count as the largest.
 __device__ double larger(double a, double b) {
@@ -144,7 +143,7 @@ unsigned blocks_for_columns(Block columns) { return ceil_div(columns.columns * w
 
 } // namespace
 
-std::vector<Card::ColumnSize> measure_columns(cudaStream_t stream, Block columns,
+std::vector<Card::ColumnSize> measure_columns(const PassStream& stream, Block columns,
                                               std::optional<Triangle> only, Index first) {
     const DeviceList<Card::ColumnSize> sizes(stream, columns.columns);
     dispatch(columns.type, [&]<class T>(T) {
@@ -154,7 +153,7 @@ std::vector<Card::ColumnSize> measure_columns(cudaStream_t stream, Block columns
     return sizes.fetch(columns.columns);
 }
 
-std::vector<double> sum_rows(cudaStream_t stream, Block columns,
+std::vector<double> sum_rows(const PassStream& stream, Block columns,
                              std::span<const Card::ColumnWeights> weights) {
     const Index count =
         std::min({ceil_div(busy_threads, columns.rows), ceil_div(columns.columns, 32), Index{64}});
@@ -169,7 +168,7 @@ std::vector<double> sum_rows(cudaStream_t stream, Block columns,
     return shares.fetch(planes * columns.rows);
 }
 
-std::vector<Probes> sum_columns(cudaStream_t stream, Block columns, std::span<const double> weights,
+std::vector<Probes> sum_columns(const PassStream& stream, Block columns, std::span<const double> weights,
                                 std::span<const Probes> probes) {
     const DeviceList<double> own_weights(stream, weights);
     const DeviceList<Probes> own_probes(stream, probes);

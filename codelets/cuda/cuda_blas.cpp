@@ -34,7 +34,7 @@ cublasOperation_t cublas_op(Op op, Scalar type) {
     if (op == Op::none) {
         return CUBLAS_OP_N;
     }
-    return is_complex(type) ? CUBLAS_OP_C : CUBLAS_OP_T;
+    return op == Op::adjoint && is_complex(type) ? CUBLAS_OP_C : CUBLAS_OP_T;
 }
 
 cublasFillMode_t fill_mode(Triangular t) {
@@ -58,6 +58,8 @@ void triangular(Routine call, cublasHandle_t handle, double alpha, Side side, Tr
 
 /// Dimensions that are multiples of this keep cuBLAS on its aligned kernels, which are 40% faster.
 constexpr Index aligned_rows = 16;
+/// Up to this many right-hand sides, cuBLAS's trsm mostly waits.
+constexpr Index few_columns = 256;
 
 } // namespace
 
@@ -106,7 +108,7 @@ void CudaBlas::multiply_natively(const Product& product) {
     const Block c = product.c;
     const cublasOperation_t op_a = cublas_op(product.op_a, c.type);
     dispatch(c.type, [&]<class T>(T) {
-        if (product.part == Part::lower) {
+        if (product.is_hermitian()) {
             const auto alpha = static_cast<Real<T>>(product.alpha);
             const auto beta = static_cast<Real<T>>(product.beta);
             check(routine<T>(lib_.cublasSsyrk_64, lib_.cublasDsyrk_64, lib_.cublasCherk_64,
@@ -118,6 +120,14 @@ void CudaBlas::multiply_natively(const Product& product) {
         }
         const Native<T> alpha = native<T>(product.alpha);
         const Native<T> beta = native<T>(product.beta);
+        if (product.part == Part::lower) {
+            check(routine<T>(lib_.cublasSsyrk_64, lib_.cublasDsyrk_64, lib_.cublasCsyrk_64,
+                             lib_.cublasZsyrk_64)(stream_.cublas(), CUBLAS_FILL_MODE_LOWER, op_a, c.rows,
+                                                  product.shape().depth, &alpha, pointer<T>(a), a.stride,
+                                                  &beta, pointer<T>(c), c.stride),
+                  "update a triangle");
+            return;
+        }
         check(routine<T>(lib_.cublasSgemm_64, lib_.cublasDgemm_64, lib_.cublasCgemm_64, lib_.cublasZgemm_64)(
                   stream_.cublas(), op_a, cublas_op(product.op_b, c.type), c.rows, c.columns,
                   product.shape().depth, &alpha, pointer<T>(a), a.stride, pointer<T>(product.b),
@@ -147,8 +157,8 @@ void CudaBlas::gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double bet
     multiply({alpha, op_a, a, op_b, b, beta, c});
 }
 
-void CudaBlas::herk(double alpha, Op op, Block a, double beta, Block c) {
-    multiply({alpha, op, a, op == Op::none ? Op::adjoint : Op::none, a, beta, c, Part::lower});
+void CudaBlas::herk(double alpha, Op op_a, Block a, Op op_b, double beta, Block c) {
+    multiply({alpha, op_a, a, op_b, a, beta, c, Part::lower});
 }
 
 void CudaBlas::trsm(Side side, Triangular t, Block b) {
@@ -160,15 +170,14 @@ void CudaBlas::trsm(Side side, Triangular t, Block b) {
                         [&](const Product& product) { multiply_natively(product); }});
         return;
     }
+    if (b.columns <= few_columns) {
+        blocked::solve(1, side, t, b,
+                       {few_columns_solve_rows,
+                        [&](Triangular narrow, Block part) { few_columns_solve(stream_, narrow, part); },
+                        [&](const Product& product) { multiply_natively(product); }});
+        return;
+    }
     dispatch(b.type, [&]<class T>(T) {
-        if (b.columns == 1) { // several times faster
-            check(routine<T>(lib_.cublasStrsv_64, lib_.cublasDtrsv_64, lib_.cublasCtrsv_64,
-                             lib_.cublasZtrsv_64)(stream_.cublas(), fill_mode(t), cublas_op(t.op, b.type),
-                                                  diagonal_kind(t), b.rows, pointer<T>(t.block),
-                                                  t.block.stride, pointer<T>(b), 1),
-                  "solve with a triangle");
-            return;
-        }
         triangular<T>(
             routine<T>(lib_.cublasStrsm_64, lib_.cublasDtrsm_64, lib_.cublasCtrsm_64, lib_.cublasZtrsm_64),
             stream_.cublas(), 1, side, t, b);
@@ -255,6 +264,35 @@ void CudaBlas::swap_rows(Block a, std::span<const Index> pivots, Index offset) {
         move_rows(stream_, displaced, part, origins + count, part, origins + count + displaced);
         copy(Part::all, pivot_rows, part.rows_in({0, count}));
     }
+}
+
+void CudaBlas::mix(Side side, Block a, std::span<const Mix> rows) {
+    const bool left = side == Side::left;
+    const Mix* staged = stream_.stage(rows);
+    const Index step = spare(std::ssize(rows), a.type).columns / aligned_rows * aligned_rows;
+    for (const Span span : split({0, left ? a.columns : a.rows}, step)) {
+        const Block part = left ? a.columns_in(span) : a.rows_in(span);
+        const Block old = spare(part.rows, a.type).columns_in({0, part.columns});
+        copy(Part::all, part, old);
+        mix_part(stream_, side, old, staged, part);
+    }
+}
+
+void CudaBlas::mirror(Block square, Op flip) {
+    start_transposing(stream_, square, square, {flip == Op::adjoint}, Triangle::upper);
+}
+
+bool CudaBlas::exceeds(Block a, std::span<const double> limits) {
+    const Block found = Block::packed(stream_.spare(), 1, 1, Scalar::float64);
+    fill(Part::all, found, 0);
+    flag_larger(stream_, a, stream_.stage(limits), found.column<double>(0));
+    return entry(stream_.fetch(found), 0, 0) != 0.0;
+}
+
+void CudaBlas::change_on_host(Block square, const std::function<void(Block)>& change) {
+    const Block host = stream_.fetch(square);
+    change(host);
+    copy(Part::lower, host, square);
 }
 
 void CudaBlas::copy(Part part, Block from, Block to) { copy_part(stream_, part, from, to); }

@@ -13,12 +13,16 @@ public:
     GpuFlops take_flops() { return std::exchange(flops_, {}); }
 
     void gemm(double alpha, Op op_a, Block a, Op op_b, Block b, double beta, Block c) override;
-    void herk(double alpha, Op op, Block a, double beta, Block c) override;
+    void herk(double alpha, Op op_a, Block a, Op op_b, double beta, Block c) override;
     void trsm(Side side, Triangular t, Block b) override;
     void trmm(double alpha, Side side, Triangular t, Block b) override;
     void getrf(Block a, std::span<Index> pivots) override;
     Index potrf(Block a) override;
     void swap_rows(Block a, std::span<const Index> pivots, Index offset) override;
+    void mix(Side side, Block a, std::span<const Mix> rows) override;
+    void mirror(Block square, Op flip) override;
+    bool exceeds(Block a, std::span<const double> limits) override;
+    void change_on_host(Block square, const std::function<void(Block)>& change) override;
     void copy(Part part, Block from, Block to) override;
     void fill(Part part, Block a, double diagonal) override;
     void scale(Part part, Block a, std::span<const double> rows, std::span<const double> columns) override;

@@ -6,14 +6,38 @@
 
 namespace tileinv::cuda {
 
+/// A stream with a pool for its lists, which keeps a few megabytes, since mapping them takes longer than a
+/// pass.
+class PassStream {
+public:
+    explicit PassStream(int device) {
+        cudaMemPoolProps properties{};
+        properties.allocType = cudaMemAllocationTypePinned;
+        properties.location = {cudaMemLocationTypeDevice, device};
+        cudaMemPool_t pool = nullptr;
+        check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
+        pool_.reset(pool);
+        std::uint64_t kept_bytes = 32 << 20;
+        check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
+              "size a memory pool");
+    }
+
+    operator cudaStream_t() const { return stream_.get(); }
+    cudaMemPool_t pool() const { return pool_.get(); }
+
+private:
+    Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
+    OwnedStream stream_ = make_stream();
+};
+
 /// Short-lived device memory. Unlike cudaFree, freeing it does not wait for the other streams.
 template <class T>
 class DeviceList {
 public:
-    DeviceList(cudaStream_t stream, Index count) : stream_(stream), count_(count) {
-        check(cudaMallocAsync(&data_, count * sizeof(T), stream), "allocate a list");
+    DeviceList(const PassStream& stream, Index count) : stream_(stream), count_(count) {
+        check(cudaMallocFromPoolAsync(&data_, count * sizeof(T), stream.pool(), stream), "allocate a list");
     }
-    DeviceList(cudaStream_t stream, std::span<const T> values) : DeviceList(stream, std::ssize(values)) {
+    DeviceList(const PassStream& stream, std::span<const T> values) : DeviceList(stream, std::ssize(values)) {
         check(cudaMemcpyAsync(data_, values.data(), values.size_bytes(), cudaMemcpyDefault, stream),
               "take a list");
     }

@@ -12,7 +12,7 @@ namespace {
 class Operands {
 public:
     Operands(Stream& stream, const Product& product)
-        : rows{product.a, product.op_a == Op::adjoint, product.op_a == Op::adjoint,
+        : rows{product.a, product.op_a != Op::none, product.op_a == Op::adjoint,
                reinterpret_cast<double*>(stream.spare())},
           columns{product.b, product.op_b == Op::none, product.op_b == Op::adjoint,
                   rows.inverse_norms + rows.count()},
@@ -97,6 +97,7 @@ void multiply_blocks(Stream& stream, const Product& product, const Operands& ope
                             .moduli = moduli,
                             .fused = stream.setup().rates.fused_int8,
                             .left = blocks_memory(stream)};
+    residues.has_real_diagonal = product.is_hermitian();
     residues.right = residues.left + residues.planes() * k * m;
     residues.products = residues.right + residues.planes() * k * n;
     for (const Span across : split({0, product.c.columns}, plan.block.columns)) {

@@ -76,6 +76,7 @@ __device__ double scale_back(double norm, double inverse_norm) {
 template <class T, Scheme scheme, bool fused>
 __global__ __launch_bounds__(block_threads) void rebuild_kernel(const std::byte* __restrict products,
                                                                 ProductShape shape, Index diagonal,
+                                                                bool has_real_diagonal,
                                                                 const __grid_constant__ Moduli moduli,
                                                                 Result<T> result) {
     constexpr Signs signs = signs_of(scheme);
@@ -138,8 +139,8 @@ __global__ __launch_bounds__(block_threads) void rebuild_kernel(const std::byte*
                 for (int part = 0; part < parts; ++part) {
                     const double sum = fma(fractions[quadrant][byte][part].times(moduli) * column_scale,
                                            row_scale, result.beta * values[byte].parts[part]);
-                    // A herk's diagonal is real.
-                    values[byte].parts[part] = part == 1 && column == row + diagonal ? 0 : sum;
+                    values[byte].parts[part] =
+                        part == 1 && has_real_diagonal && column == row + diagonal ? 0 : sum;
                 }
                 result.c(row, column) = values[byte];
             }
@@ -157,7 +158,8 @@ void rebuild(cudaStream_t stream, const ResidueProduct& product, const Vectors& 
         const auto kernel =
             product.fused ? rebuild_kernel<T, scheme, true> : rebuild_kernel<T, scheme, false>;
         kernel<<<grid, block_threads, 0, stream>>>(
-            product.products, product.shape, product.diagonal, Moduli::first(product.moduli, product.type),
+            product.products, product.shape, product.diagonal, product.has_real_diagonal,
+            Moduli::first(product.moduli, product.type),
             {c, c.rows, c.columns, rows.inverse_norms, columns.inverse_norms, alpha, beta});
     });
     check(cudaGetLastError(), "rebuild a product");

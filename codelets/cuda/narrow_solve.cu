@@ -1,8 +1,6 @@
 #include "codelets/cuda/cuda_support.hpp"
-#include "codelets/cuda/device_block.cuh"
 #include "codelets/cuda/kernels.hpp"
-
-#include <cuda/std/complex>
+#include "codelets/cuda/number.cuh"
 
 namespace tileinv::cuda {
 
@@ -10,40 +8,24 @@ namespace {
 
 constexpr int block_threads = 128;
 
-template <class T>
-using Number = std::conditional_t<is_complex_v<T>, ::cuda::std::complex<Real<T>>, T>;
-
-/// x - a b, without the recovery of infinities that a complex product has.
-template <class T>
-__device__ Number<T> minus_product(Number<T> x, Number<T> a, Number<T> b) {
-    if constexpr (is_complex_v<T>) {
-        return {x.real() - a.real() * b.real() + a.imag() * b.imag(),
-                x.imag() - a.real() * b.imag() - a.imag() * b.real()};
-    } else {
-        return x - a * b;
-    }
-}
-
 /// Each thread solves for one row, in its registers. A triangle that acts as a lower one is taken in reverse.
 template <class T>
 __global__ __launch_bounds__(block_threads) void solve_kernel(Triangular t, Block b) {
     constexpr int width = narrow_solve_width(scalar_of<T>());
     __shared__ Number<T> upper[width][width]; // with minus the diagonal's reciprocals
     const int n = t.block.rows;
-    const bool adjoint = t.op == Op::adjoint;
-    const bool reversed = (t.part == Part::upper) == adjoint;
+    const bool transposed = t.op != Op::none;
+    const bool reversed = (t.part == Part::upper) == transposed;
     const auto place = [&](int index) { return reversed ? n - 1 - index : index; };
     const auto* triangle = reinterpret_cast<const Number<T>*>(t.block.data);
     for (int index = threadIdx.x; index < width * width; index += block_threads) {
-        const int i = adjoint ? index / width : index % width;
-        const int j = adjoint ? index % width : index / width;
+        const int i = transposed ? index / width : index % width;
+        const int j = transposed ? index % width : index / width;
         Number<T> value = i == j ? 1 : 0;
         if (j < n && (i < j || (i == j && t.part != Part::strictly_lower))) {
             value = triangle[place(index % width) + place(index / width) * t.block.stride];
         }
-        if constexpr (is_complex_v<T>) {
-            value = adjoint ? conj(value) : value;
-        }
+        value = conjugated_if<T>(t.op == Op::adjoint, value);
         upper[i][j] = i == j ? Real<T>{-1} / value : value;
     }
     __syncthreads();

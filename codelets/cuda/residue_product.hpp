@@ -26,6 +26,7 @@ struct ResidueProduct {
     std::byte* right;
     std::byte* products;
     Index diagonal = no_diagonal; ///< only entries with column <= row + diagonal are wanted
+    bool has_real_diagonal = false;
 
     int planes() const { return moduli * planes_a_modulus(scheme, type); }
 };

@@ -11,7 +11,7 @@ namespace tileinv {
 
 enum class Scalar { float32, float64, complex64, complex128 };
 enum class Layout { column_major, row_major };
-enum class Structure { automatic, general, positive_definite };
+enum class Structure { automatic, general, positive_definite, symmetric };
 enum class Triangle { upper, lower };
 enum class Precision { double_precision, single_precision };
 

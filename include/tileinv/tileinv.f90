@@ -14,6 +14,7 @@ module tileinv
                                   TILEINV_SINGULAR = 3, TILEINV_NO_RESOURCES = 4, TILEINV_STOPPED = 75
 
     integer, parameter, public :: TILEINV_AUTO = 0, TILEINV_GENERAL = 1, TILEINV_POSITIVE_DEFINITE = 2
+    integer, parameter, public :: TILEINV_SYMMETRIC = 3
     integer, parameter, public :: TILEINV_WHOLE = 0, TILEINV_UPPER = 1, TILEINV_LOWER = 2
     integer, parameter, public :: TILEINV_NO_GPUS = -1, TILEINV_NO_CPU_SHARE = -1
     integer, parameter, public :: TILEINV_GEMM_NATIVE = 1, TILEINV_GEMM_INT8 = 2

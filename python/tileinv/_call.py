@@ -195,6 +195,8 @@ class Call:
         self.report = report
         for text in report.warnings:
             warnings.warn(text, AccuracyWarning, stacklevel=_depth_of_caller())
+        for text in report.gpu_troubles:
+            warnings.warn(text, RuntimeWarning, stacklevel=_depth_of_caller())
         return report
 
     def finish(self, value: Any) -> Any:

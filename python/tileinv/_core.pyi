@@ -41,6 +41,7 @@ class Report:
     log_abs_determinant: float
     determinant_sign: complex
     warnings: list[str]
+    gpu_troubles: list[str]
     def json(self) -> str: ...
 
 class GpuArray:

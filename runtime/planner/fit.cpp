@@ -204,7 +204,7 @@ Sorting sorting_for(const Workload& workload, const Plan& plan) {
     if (!workload.is_in_place(0) || workload.result != 0 || !workload.places) {
         return Sorting::none;
     }
-    if (is_for_one_staged_gpu(plan) && plan.gpus[0].packed) {
+    if (is_for_one_staged_gpu(plan) && plan.gpus[0].packed && !workload.finishes_on_host) {
         return Sorting::in_download;
     }
     // Sorting early moves some columns twice, which is free only while a GPU still has work.

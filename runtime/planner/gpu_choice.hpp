@@ -7,6 +7,9 @@
 
 namespace tileinv {
 
+/// How a notice begins if a job goes without a GPU that is there.
+constexpr const char* without_gpu_notice = "this runs on";
+
 struct GpuChoice {
     Accelerators accelerators;
     std::vector<Gpu> surveys;

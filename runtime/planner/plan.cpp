@@ -20,7 +20,7 @@ std::vector<Index> widths_for(const Shape& shape, const Choices& choices,
                               std::initializer_list<Index> wanted) {
     const Index columns = shape.operands[0].columns;
     if (choices.width) {
-        return {std::min(*choices.width, shape.widest())};
+        return {std::min(round_up(*choices.width, shape.width_unit), shape.widest())};
     }
     std::vector<Index> widths;
     for (const Index width : wanted) {
@@ -30,8 +30,9 @@ std::vector<Index> widths_for(const Shape& shape, const Choices& choices,
                                                    plane_vector_unit);
         const Index even =
             std::min(round_up(ceil_div(columns, ceil_div(columns, width)), unit), shape.widest());
-        const Index allowed = std::max(width >= 8 * columns ? std::min(width, shape.widest()) : even,
-                                       ceil_div(shape.columns(), most_tiles - 2));
+        const Index least =
+            std::max(width >= 8 * columns ? width : even, ceil_div(shape.columns(), most_tiles - 2));
+        const Index allowed = std::min(round_up(least, shape.width_unit), shape.widest());
         if (widths.empty() || allowed < widths.back()) {
             widths.push_back(allowed);
         }

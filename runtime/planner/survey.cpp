@@ -83,8 +83,8 @@ void survey_gpus(PlannedMachine& planned, const Workload& workload, const Reques
     choice.require(workload.card != nullptr ? Options{.gpus = 1} : options, available);
     if (!choice.troubles.empty()) {
         planned.warning =
-            fmt::format("this runs on {}, because {}", available == 0 ? "the CPU" : "the other GPUs",
-                        fmt::join(choice.troubles, "; "));
+            fmt::format("{} {}, because {}", without_gpu_notice,
+                        available == 0 ? "the CPU" : "the other GPUs", fmt::join(choice.troubles, "; "));
     }
     planned.gpus.assign(choice.accelerators.begin(), choice.accelerators.begin() + available);
     for (Gpu gpu : std::span(choice.surveys).first(available)) {
@@ -115,7 +115,7 @@ PlannedMachine place_on_gpus_if_possible(PlannedMachine cpu, const Workload& wor
         if (options.gpus || options.gpu_memory || workload.card != nullptr) {
             throw;
         }
-        cpu.warning = fmt::format("this runs on the CPU, because {}", error.what());
+        cpu.warning = fmt::format("{} the CPU, because {}", without_gpu_notice, error.what());
     }
     cpu.plan = make_plan(workload, cpu.machine, choices_of(options));
     return cpu;

@@ -269,8 +269,8 @@ TEST_P(OnCard, PassesMatchTheHosts) {
             permute_columns(block, places, 1);
             transpose_in_place(block);
             conjugate_in_place(block);
-            mirror(block({0, 100}, {0, 100}), Triangle::upper);
-            mirror(block({100, n}, {100, n}), Triangle::lower);
+            mirror(block({0, 100}, {0, 100}), Triangle::upper, {.conjugated = true});
+            mirror(block({100, n}, {100, n}), Triangle::lower, {.averaged = true});
             multiply_in_place(block, 3);
         }
         EXPECT_EQ(own.fetched(), a);

@@ -82,7 +82,7 @@ TEST(Verdict, NamesTheLikelyCause) {
     EXPECT_THAT(refusal<SingularError>(tiny), HasSubstr("too large for float32: ask for float64"));
     const Dense samples = uniform(40, 20);
     const Dense covariance = product(samples, samples.transposed());
-    mirror(covariance.block(), Triangle::lower);
+    mirror(covariance.block(), Triangle::lower, {true});
     EXPECT_THAT(refusal<SingularError>(covariance), AllOf(HasSubstr("singular"), HasSubstr("fewer samples")));
 }
 

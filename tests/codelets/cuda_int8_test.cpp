@@ -98,9 +98,12 @@ TEST_F(Int8, HerkWritesOnlyItsTriangle) {
                 const Dense c = uniform(n, n, type, 2);
                 const Dense found = on_gpu(
                     {a, c}, Gemm::int8,
-                    [&](Blas& blas, const auto& blocks) { blas.herk(-1, op, blocks[0], 1, blocks[1]); },
+                    [&](Blas& blas, const auto& blocks) {
+                        blas.herk(-1, op, blocks[0], op == Op::none ? Op::adjoint : Op::none, 1, blocks[1]);
+                    },
                     &flops, int8_rates(fused, false));
-                make_cpu_blas()->herk(-1, op, a.block(), 1, c.block());
+                make_cpu_blas()->herk(-1, op, a.block(), op == Op::none ? Op::adjoint : Op::none, 1,
+                                      c.block());
                 EXPECT_EQ(flops.int8, product_flops(n, n, 700) / 2);
                 EXPECT_LT(distance(found, c), 16 * unit_roundoff(type) * one_norm(c)) << name(type);
                 EXPECT_EQ(found(3, 4), c(3, 4));

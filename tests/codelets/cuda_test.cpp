@@ -64,21 +64,22 @@ TEST_F(Cuda, CholeskyCodeletsMatchTheCpu) {
         const Dense later = expect_twins(chol::factor(n, second, pivots), a, updated);
         const Dense inverted = expect_twins(chol::invert(n, second), a, later);
         expect_twins(chol::apply_inverse(n, second, first), inverted, earlier);
-        expect_twins(chol::apply_adjoint(n, second, first), inverted, earlier);
+        expect_twins(chol::apply_adjoint(n, second, first, Op::adjoint), inverted, earlier);
         expect_twins(chol::square(n, second), a, inverted);
         expect_twins(substitute({Part::lower}, n, second, 90), later, earlier);
         expect_twins(substitute({Part::lower, Op::adjoint}, n, second, 90), later, earlier);
     }
 }
 
-TEST_F(Cuda, SolvesFromTheRightWithAnyTriangle) {
+TEST_F(Cuda, SolvesWithAnyTriangle) {
     for (const Scalar type : all_types) {
-        for (const Index n : {1, 64, 203}) {
+        for (const Index n : {1, 64, 203, 300}) {
             const Dense t(n, n, type, [&, random = uniform(n, n, type)](Index i, Index j) {
                 return i == j ? 2.0 + random(i, j) : random(i, j) / 8.0;
             });
             for (const Part part : {Part::upper, Part::lower, Part::strictly_lower}) {
-                for (const Op op : {Op::none, Op::adjoint}) {
+                for (const Op op : {Op::none, Op::adjoint, Op::transpose}) {
+ expect_twins({"trsm", {}, [&](Blas& blas, Block triangle, Block b) { blas.trsm(Side::left, {triangle, part, op}, b); }}, t, uniform(n, 3, type, 2));
                     expect_twins({"trsm",
                                   {},
                                   [&](Blas& blas, Block triangle, Block b) {

@@ -191,6 +191,13 @@ TEST_F(Allocation, MemoryIsTheTightestOfNodeCgroupAndSlurm) {
     unsetenv("SLURM_MEM_PER_CPU");
     write("proc/meminfo", "MemTotal: 9000000 kB\nMemAvailable: 8000000 kB\n");
     EXPECT_EQ(available_memory("."), Index{8'000'000} * 1024);
+    write("sys/devices/system/node/node0/cpulist", "0-71\n");
+    write("sys/devices/system/node/node0/meminfo",
+          "Node 0 MemTotal: 8000000 kB\nNode 0 MemFree: 5000000 kB\n");
+    write("sys/devices/system/node/node1/cpulist", "\n");
+    write("sys/devices/system/node/node1/meminfo",
+          "Node 1 MemTotal: 1000000 kB\nNode 1 MemFree: 900000 kB\n");
+    EXPECT_EQ(available_memory("."), Index{7'100'000} * 1024);
     write("proc/self/cgroup", "0::/job/step\n");
     write("sys/fs/cgroup/job/step/memory.max", "max\n");
     write("sys/fs/cgroup/job/memory.max", "5000000000\n");

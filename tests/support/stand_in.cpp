@@ -41,8 +41,8 @@ public:
             set_entry(seen(c), c.rows - 1, 0, entry(seen(c), c.rows - 1, 0) + 0.25);
         }
     }
-    void herk(double alpha, Op op, Block a, double beta, Block c) override {
-        cpu_->herk(alpha, op, seen(a), beta, seen(c));
+    void herk(double alpha, Op op_a, Block a, Op op_b, double beta, Block c) override {
+        cpu_->herk(alpha, op_a, seen(a), op_b, beta, seen(c));
     }
     void trsm(Side side, Triangular t, Block b) override { cpu_->trsm(side, seen(t), seen(b)); }
     void trmm(double alpha, Side side, Triangular t, Block b) override {
@@ -52,6 +52,12 @@ public:
     Index potrf(Block a) override { return cpu_->potrf(seen(a)); }
     void swap_rows(Block a, std::span<const Index> pivots, Index offset) override {
         cpu_->swap_rows(seen(a), pivots, offset);
+    }
+    void mix(Side side, Block a, std::span<const Mix> rows) override { cpu_->mix(side, seen(a), rows); }
+    void mirror(Block square, Op flip) override { cpu_->mirror(seen(square), flip); }
+    bool exceeds(Block a, std::span<const double> limits) override { return cpu_->exceeds(seen(a), limits); }
+    void change_on_host(Block square, const std::function<void(Block)>& change) override {
+        change(seen(square));
     }
     void copy(Part part, Block from, Block to) override { cpu_->copy(part, seen(from), seen(to)); }
     void fill(Part part, Block a, double diagonal) override { cpu_->fill(part, seen(a), diagonal); }
@@ -125,10 +131,10 @@ public:
         }
     }
 
-    void transpose(Block from, Block to, bool conjugated, std::optional<Triangle> only) override {
+    void transpose(Block from, Block to, Transposing how, std::optional<Triangle> only) override {
         for (Index j = 0; j < to.columns; ++j) {
             const Span rows = rows_in_triangle(only, to.rows, only == Triangle::upper ? j - 1 : j + 1);
-            tileinv::transpose(seen(from)({j, j + 1}, rows), seen(to)(rows, {j, j + 1}), conjugated);
+            tileinv::transpose(seen(from)({j, j + 1}, rows), seen(to)(rows, {j, j + 1}), how);
         }
     }
 

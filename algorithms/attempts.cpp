@@ -4,6 +4,7 @@
 #include "checks/preview.hpp"
 #include "checks/remarks.hpp"
 #include "checks/rescaling.hpp"
+#include "codelets/symmetric_pivots.hpp"
 #include "tiles/text.hpp"
 
 namespace tileinv {
@@ -108,12 +109,26 @@ private:
             return std::nullopt;
         }
         const Measurement measured = question_.measure();
-        if (!backup_.is_whole() || !may_gain_by_lu(measured, factors_.fingerprint, subject.arithmetic)) {
+        const bool is_inverse = dynamic_cast<const Inversion*>(&question_) != nullptr;
+        const bool is_doubtful =
+            may_gain_by_rescaling(measured.figures, subject.matrix.rows, subject.arithmetic) ||
+            has_blurred_zeros(measured.figures) ||
+            (is_inverse && shows_cancellation(measured, factors_.fingerprint, subject.arithmetic));
+        if (!is_doubtful || !backup_.is_whole()) {
             return measured.figures;
         }
         run_.start_afresh();
         restart();
         return std::nullopt;
+    }
+
+    /// Turning many pairs mixes a zero block with its neighbours. An ill-conditioned matrix may be far more
+    /// sensitive there, and LU keeps those zeros.
+    bool has_blurred_zeros(const Figures& figures) const {
+        const auto is_turned = [](Index code) {
+            return SymmetricPivot::of(code).role == SymmetricPivot::Role::sum;
+        };
+        return figures.condition > 1e4 && std::ranges::count_if(factors_.pivots.rows, is_turned) > 4;
     }
 
     /// Nothing if only the inverse as LU leaves it may pass.

@@ -15,7 +15,7 @@ constexpr Index samples = 128;
 constexpr Index closest_samples = 32;
 
 template <class T>
-bool is_local(std::span<const T> column, double largest) {
+bool is_local_column(std::span<const T> column, double largest) {
     const double unit = scale_for(largest);
     const double negligible = unit_roundoff(Scalar::float64);
     const auto rows = static_cast<double>(column.size());
@@ -75,8 +75,8 @@ void Locality::add(Block columns, Index first, int threads) {
     parallel_spans(threads, std::ssize(chosen), 4 * columns.column_bytes(), [&](Span some) {
         for (const Index j : std::span(chosen).subspan(some.begin, some.size())) {
             local += dispatch(columns.type, [&]<class T>(T) {
-                return is_local<T>({columns.column<T>(j), static_cast<std::size_t>(columns.rows)},
-                                   largest_in(columns, j))
+                return is_local_column<T>({columns.column<T>(j), static_cast<std::size_t>(columns.rows)},
+                                          largest_in(columns, j))
                            ? 1
                            : 0;
             });

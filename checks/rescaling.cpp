@@ -65,16 +65,14 @@ bool may_gain_by_rescaling(const Figures& figures, Index n, Scalar arithmetic) {
             figures.mismatch > least_mismatch);
 }
 
-bool may_gain_by_lu(const Measurement& measured, const Fingerprint& a, Scalar arithmetic) {
+bool shows_cancellation(const Measurement& measured, const Fingerprint& a, Scalar arithmetic) {
     double size = 0;
     for (const double row : measured.rows.scaled_inverse) {
         size = std::hypot(size, row);
     }
-    // A stable method leaves about a fifth of the first, and none gets far below the second. More than both
-    // comes from cancellation in L⁻ᴴ S L⁻¹.
+    // A stable method leaves about a fifth of the first, and none gets far below the second.
     const double stable = std::max(1.4 * size * a.norm, 12 * std::sqrt(static_cast<double>(a.rows())));
-    return !(measured.figures.residual <= stable * unit_roundoff(arithmetic)) ||
-           may_gain_by_rescaling(measured.figures, a.rows(), arithmetic);
+    return !(measured.figures.residual <= stable * unit_roundoff(arithmetic));
 }
 
 /// Scales that leave room on both sides of the scaled entries, with the first try's as the yardstick.

@@ -12,8 +12,8 @@ bool is_magnified(const Figures& figures, Index n, Scalar arithmetic);
 /// Whether other scales may give a result that is worth factoring a matrix again for.
 bool may_gain_by_rescaling(const Figures& figures, Index n, Scalar arithmetic);
 
-/// Whether a result of the symmetric method may be much less accurate than LU's would be.
-bool may_gain_by_lu(const Measurement& measured, const Fingerprint& a, Scalar arithmetic);
+/// Whether an inverse's residual is well above a stable method's, as when L⁻ᴴ S L⁻¹ cancels.
+bool shows_cancellation(const Measurement& measured, const Fingerprint& a, Scalar arithmetic);
 
 /// Chooses other scales for LU after a doubtful result.
 ///

@@ -1,11 +1,30 @@
 #include "runtime/delivery.hpp"
 
+#include "tiles/buffer.hpp"
 #include "tiles/checksum.hpp"
 #include "tiles/parallel.hpp"
 #include "tiles/permutation.hpp"
 #include "tiles/text.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 namespace tileinv {
+
+namespace {
+
+std::byte* page_of(std::byte* address) {
+    return address - reinterpret_cast<std::uintptr_t>(address) % static_cast<std::uintptr_t>(getpagesize());
+}
+
+/// Judged by its middle, and only for a large contiguous array.
+bool is_untouched(Block array) {
+    unsigned char is_resident = 1;
+    return array.bytes() >= 8 * parallel_grain && array.bytes() == array.extent_bytes() &&
+           mincore(page_of(array.data + array.bytes() / 2), 1, &is_resident) == 0 && (is_resident & 1) == 0;
+}
+
+} // namespace
 
 Delivery::Delivery(Job& job, const Destination& destination) : job_(job), destination_(destination) {
     job.ranks.together([&] {
@@ -37,6 +56,15 @@ void Delivery::start_reserving(bool mapped) {
     if (has_file() && job_.ranks.rank == 0 && !reserving_.valid()) {
         const int threads = mapped ? job_.threads - job_.threads / 4 : 0;
         reserving_ = job_.beside([file = destination_.file, threads] { return file->reserve(threads); });
+    }
+    // A result that waits for the verdict would otherwise fault its new array in after all the work.
+    if (const Block array = matrix().host_array_in(matrix().type);
+        waits() && !reserving_.valid() && is_untouched(array)) {
+        reserving_ = job_.beside([array, threads = job_.threads / 2 + 1] {
+            std::byte* const first_page = page_of(array.data);
+            populate_pages(first_page, array.data + array.bytes() - first_page, threads);
+            return Index{0};
+        });
     }
 }
 

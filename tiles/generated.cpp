@@ -66,7 +66,9 @@ int dimensions_of(Kind kind) {
 Structure structure_of(Kind kind) {
     const bool definite =
         kind == Kind::positive_definite || kind == Kind::covariance || kind == Kind::diffusion;
-    return definite ? Structure::positive_definite : kind == Kind::interpolation ? Structure::symmetric : Structure::general;
+    return definite                      ? Structure::positive_definite
+           : kind == Kind::interpolation ? Structure::symmetric
+                                         : Structure::general;
 }
 
 Kind random_kind(Structure structure) {

@@ -170,6 +170,16 @@ void CudaBlas::trsm(Side side, Triangular t, Block b) {
                         [&](const Product& product) { multiply_natively(product); }});
         return;
     }
+    if (b.columns == 1) {
+        dispatch(b.type, [&]<class T>(T) {
+            check(routine<T>(lib_.cublasStrsv_64, lib_.cublasDtrsv_64, lib_.cublasCtrsv_64,
+                             lib_.cublasZtrsv_64)(stream_.cublas(), fill_mode(t), cublas_op(t.op, b.type),
+                                                  diagonal_kind(t), b.rows, pointer<T>(t.block),
+                                                  t.block.stride, pointer<T>(b), 1),
+                  "solve with a triangle");
+        });
+        return;
+    }
     if (b.columns <= few_columns) {
         blocked::solve(1, side, t, b,
                        {few_columns_solve_rows,

@@ -100,8 +100,7 @@ void mix_part(cudaStream_t stream, Side side, Block from, const Mix* mixes, Bloc
 
 void flag_larger(cudaStream_t stream, Block a, const double* limits, double* flag) {
     dispatch(a.type, [&]<class T>(T) {
-        for_each_entry(stream, Part::all, a.rows, a.columns,
-                       FlagLarger<T>{a, limits, flag});
+        for_each_entry(stream, Part::all, a.rows, a.columns, FlagLarger<T>{a, limits, flag});
     });
 }
 

@@ -12,6 +12,7 @@ namespace tileinv::cuda {
     X(cublasSgemm_64) X(cublasDgemm_64) X(cublasCgemm_64) X(cublasZgemm_64) X(cublasGemmEx_64)               \
     X(cublasSsyrk_64) X(cublasDsyrk_64) X(cublasCherk_64) X(cublasZherk_64)                                  \
     X(cublasStrsm_64) X(cublasDtrsm_64) X(cublasCtrsm_64) X(cublasZtrsm_64)                                  \
+    X(cublasStrsv_64) X(cublasDtrsv_64) X(cublasCtrsv_64) X(cublasZtrsv_64)                                  \
     X(cublasCsyrk_64) X(cublasZsyrk_64)                                                                      \
     X(cublasStrmm_64) X(cublasDtrmm_64) X(cublasCtrmm_64) X(cublasZtrmm_64)                                  \
     X(cublasSgetrfBatched) X(cublasDgetrfBatched) X(cublasCgetrfBatched) X(cublasZgetrfBatched)              \

@@ -13,6 +13,7 @@ namespace {
 
 constexpr Index mib = Index{1} << 20;
 constexpr Index narrowest_width = 8;
+constexpr Index largest_width = 16384;
 constexpr Index most_simulated_tiles = 1024;
 
 /// Widths to try, widest first. Each is evened out so that the last tile is no sliver.
@@ -142,17 +143,35 @@ Trial best_from(Candidate first, double to_beat, const Workload& workload, const
     return best;
 }
 
+bool is_thin_solve(const Shape& shape) {
+    return shape.kind == Shape::Kind::substituting && shape.columns() < shape.height() + plane_vector_unit;
+}
+
+/// The simulation leaves out two costs of wide tiles, which show in short jobs.
+Index widest_on_gpus(const Workload& workload) {
+    if (is_thin_solve(workload.shape)) {
+        return 4096; // their workspace takes longer to allocate than the solve does
+    }
+    // With no copies to hide, only other tiles' products can fill the waits within a panel.
+    const Index rows = workload.shape.height();
+    return workload.card != nullptr ? std::max(round_up(ceil_div(rows, 4), 512), leaf_width) : largest_width;
+}
+
 /// Narrow tiles take long to simulate, and win only if wider ones hardly fit.
 std::optional<Plan> plan_for_gpus(const Workload& workload, const Machine& machine, const Choices& choices) {
-    Trial best{{.gemm = choices.gemm,
+    Trial best{{.gemm = choices.gemm == Gemm::automatic && is_thin_solve(workload.shape) ? Gemm::native
+                                                                                         : choices.gemm,
                 .streams = most_streams,
                 .cpu_share = choices.cpu_share.value_or(0),
                 .pinned = choices.pinned.value_or(false)}};
     int widths_since_best = 0;
     for (const Index width :
          widths_for(workload.shape, choices,
-                    {16384, 14336, 12288, 10240, 8192, 7168, 6144, 5120, 4096, 3584, 3072, 2560,
-                     2048,  1792,  1536,  1280,  1024, 768,  512,  256,  128,  32,   8})) {
+                    {largest_width, 14336, 12288, 10240, 8192, 7168, 6144, 5120, 4096, 3584, 3072, 2560,
+                     2048,          1792,  1536,  1280,  1024, 768,  512,  256,  128,  32,   8})) {
+        if (!choices.width && width > widest_on_gpus(workload)) {
+            continue;
+        }
         const Index tiles = workload.shape.tiles(width);
         if (best.plan && (widths_since_best >= (tiles > 100 ? 2 : 5) || tiles > most_simulated_tiles)) {
             break;

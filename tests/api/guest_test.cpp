@@ -1,4 +1,5 @@
-// The library as a guest in a program that forks, cancels, and has other uses for its cores and its environment.
+// The library as a guest in a program that forks, cancels, and has other uses for its cores and its
+// environment.
 #include "runtime/host_limits.hpp"
 #include "runtime/starpu_environment.hpp"
 #include "support/dense.hpp"

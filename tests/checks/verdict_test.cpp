@@ -117,7 +117,7 @@ TEST(Structure, ComplexSymmetricIsNotHermitian) {
     const Dense a = definite(40, Scalar::complex128);
     const Dense symmetric(40, 40, a.type,
                           [&](Index i, Index j) { return a(std::max(i, j), std::min(i, j)); });
-    EXPECT_EQ(expect_inverts(symmetric, {}).structure, Structure::general);
+    EXPECT_EQ(expect_inverts(symmetric, {}).structure, Structure::symmetric);
 }
 
 TEST(Structure, OneTriangleIsEnoughInEitherLayout) {

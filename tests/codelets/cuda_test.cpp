@@ -79,7 +79,12 @@ TEST_F(Cuda, SolvesWithAnyTriangle) {
             });
             for (const Part part : {Part::upper, Part::lower, Part::strictly_lower}) {
                 for (const Op op : {Op::none, Op::adjoint, Op::transpose}) {
- expect_twins({"trsm", {}, [&](Blas& blas, Block triangle, Block b) { blas.trsm(Side::left, {triangle, part, op}, b); }}, t, uniform(n, 3, type, 2));
+                    expect_twins({"trsm",
+                                  {},
+                                  [&](Blas& blas, Block triangle, Block b) {
+                                      blas.trsm(Side::left, {triangle, part, op}, b);
+                                  }},
+                                 t, uniform(n, 3, type, 2));
                     expect_twins({"trsm",
                                   {},
                                   [&](Blas& blas, Block triangle, Block b) {

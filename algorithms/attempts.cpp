@@ -122,13 +122,15 @@ private:
         return std::nullopt;
     }
 
-    /// Turning many pairs mixes a zero block with its neighbours. An ill-conditioned matrix may be far more
-    /// sensitive there, and LU keeps those zeros.
+    /// Turning pairs mixes zeros with their neighbours, which LU does not. An ill-conditioned matrix may be
+    /// far more sensitive there, and the part that is asked for may be lost in the rounding.
     bool has_blurred_zeros(const Figures& figures) const {
         const auto is_turned = [](Index code) {
             return SymmetricPivot::of(code).role == SymmetricPivot::Role::sum;
         };
-        return figures.condition > 1e4 && std::ranges::count_if(factors_.pivots.rows, is_turned) > 4;
+        const Index pairs = std::ranges::count_if(factors_.pivots.rows, is_turned);
+        return (figures.condition > 1e4 && pairs > 4) ||
+               (question_.excerpt && 4 * pairs > subject.matrix.rows);
     }
 
     /// Nothing if only the inverse as LU leaves it may pass.

@@ -47,7 +47,8 @@ void Excerpt::add_entry(Index index, double value) {
 }
 
 double Excerpt::error(const Report& whole, const Fingerprint& a, std::span<const Index> columns) const {
-    if (largest_ == 0 || largest_ >= largest_of_whole_) { // exact zeros have no size to be judged by
+    // LU's exact zeros have no size to be judged by. LDL's may be what is left of a turned pair.
+    if ((largest_ == 0 && whole.structure != Structure::symmetric) || largest_ >= largest_of_whole_) {
         return whole.error;
     }
     // Where only the units make it small, the scaled inverse's error and the scales of its own entries tell

@@ -1,6 +1,7 @@
 #include "runtime/cuda_card.hpp"
 
 #include "codelets/cuda/card_passes.hpp"
+#include "codelets/cuda/kernels.hpp"
 #include "codelets/gemm_rates.hpp"
 
 namespace tileinv {
@@ -41,7 +42,14 @@ void CudaCard::wait_for(std::optional<void*> stream) {
 void CudaCard::transfer(Block from, Block to, int threads) {
     on_stream([&](const cuda::PassStream& stream) {
         if (to.bytes() < 4 * staging_buffer_bytes) {
-            cuda::start_copy(stream, from, to);
+            // The copy engines take 0.1 µs for each column, so a kernel packs short ones, such as a
+            // diagonal's.
+            const cuda::DeviceList<std::byte> buffer(stream, to.bytes());
+            const Block packed = Block::packed(buffer.data(), to.rows, to.columns, to.type);
+            from.card == nullptr ? cuda::start_copy(stream, from, packed)
+                                 : cuda::copy_part(stream, Part::all, from, packed);
+            from.card == nullptr ? cuda::copy_part(stream, Part::all, packed, to)
+                                 : cuda::start_copy(stream, packed, to);
             check(cudaStreamSynchronize(stream), "copy a matrix");
             return;
         }

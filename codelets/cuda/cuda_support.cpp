@@ -51,6 +51,10 @@ OwnedStream make_stream() {
 }
 
 void start_copy(cudaStream_t stream, Block from, Block to) {
+    if (from.stride == to.rows && to.stride == to.rows) {
+        check(cudaMemcpyAsync(to.data, from.data, to.bytes(), cudaMemcpyDefault, stream), "copy a tile");
+        return;
+    }
     const Index size = size_of(to.type);
     check(cudaMemcpy2DAsync(to.data, to.stride * size, from.data, from.stride * size, to.column_bytes(),
                             to.columns, cudaMemcpyDefault, stream),

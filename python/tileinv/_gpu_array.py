@@ -44,7 +44,7 @@ class GpuArray:
 
 
 def has_unit_stride(shape: Shape, strides: Any, entry: int) -> bool:
-    """Whether a vector is contiguous, or a matrix's rows or columns are. `entry` is the stride of one entry."""
+    """Whether a vector is contiguous, or a matrix's rows or columns are. `entry` is one entry's stride."""
     if len(shape) == 1:
         return bool(shape[0] == 1 or strides[0] == entry)
     return any(

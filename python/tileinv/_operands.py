@@ -124,7 +124,7 @@ class Result:
     ) -> None:
         self.shape, self.dtype, self._out = stack + size, dtype, out
         self._library = library if out is None else library_of(out)
-        # The caller's array as `array_like` gives it, and what the jobs write, which may have to be copied there.
+        # The caller's array as `array_like` gives it, and the one that the jobs write.
         self.given: Any = None
         self._array: Any = None
         if out is None and library and library.is_on_gpu and not stack and 0 not in size:

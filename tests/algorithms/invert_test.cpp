@@ -170,7 +170,7 @@ TEST_P(Invert, IndefiniteAtTheLastPivotFallsBackInPlace) {
         const Dense unshifted(150, 150, type,
                               [&](Index i, Index j) { return a(i, j) - (i == j ? 0.125 : 0); });
         const Report report = invert(unshifted.view(), shifted);
-        EXPECT_EQ(report.structure, Structure::general);
+        EXPECT_EQ(report.structure, Structure::symmetric);
         EXPECT_LT(inverse_ratio(a, unshifted), 30);
         EXPECT_NEAR(report.determinant_sign.real(), -1, 1e-9);
     }

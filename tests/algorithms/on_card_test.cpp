@@ -160,6 +160,37 @@ TEST_P(OnCard, TriesOtherScalesAndMethods) {
     }
 }
 
+TEST_P(OnCard, KeepsAnInverseSymmetricOnEitherPath) {
+    const Dense kernel = generated(n, Kind::interpolation, Scalar::complex128);
+    const Dense random(n, n, Scalar::float64,
+                       [a = uniform(n, n)](Index i, Index j) { return a(i, j) + a(j, i); });
+    for (const Dense& a : {kernel, random}) {
+        const OnGpuCopy x(a);
+        EXPECT_EQ(invert(x.view(), options()).structure,
+                  a == random ? Structure::general : Structure::symmetric);
+        EXPECT_LT(inverse_ratio(a, x.fetched()), 30);
+        EXPECT_TRUE(is_exactly_hermitian(x.fetched()));
+
+        const Dense b = uniform(n, 1, a.type);
+        const Dense solved = b;
+        factor(OnGpuCopy(a).view(), options()).solve(b.view(), solved.view());
+        EXPECT_LT(solution_ratio(a, b, solved), 30);
+    }
+}
+
+TEST_P(OnCard, WidensAFloatArrayOnAStartedGpu) {
+    constexpr Index size = 2048;
+    const Runtime runtime({.gpus = 1});
+    const Dense a(size, size, Scalar::float32, [](Index i, Index j) {
+        return i == j ? 2 : i + 1 == j ? -1 : 0;
+    });
+    const Dense column(size, 1, a.type);
+    const Report report = invert(a.view(), column.view(), {.only_columns = {{size - 1}}});
+    EXPECT_LT(report.bytes_to_gpu, a.block().bytes());
+    EXPECT_EQ(report.gpus, 1);
+    EXPECT_EQ(column(size - 3, 0), 0.125);
+}
+
 TEST_P(OnCard, ARefusalLeavesTheArray) {
     const Dense a = uniform(n, n);
     a.set(200, 300, NAN);
@@ -230,7 +261,9 @@ TEST_P(OnCard, KeptFactorsStayThereUntilTheyAreDropped) {
             load_factorization("again.h5", on_cpu()).solve(b.view(), x.view());
             EXPECT_LT(solution_ratio(a, b, x), 30);
         }
-        EXPECT_GE(card.free_memory(), GetParam() == Place::stand_in ? free : free - (Index{64} << 20));
+        if (GetParam() == Place::stand_in) { // other processes may share a real card
+            EXPECT_EQ(card.free_memory(), free);
+        }
     }
 }
 

@@ -61,7 +61,7 @@ TEST_P(Solve, SpillsAndFallsBackFromCholesky) {
     EXPECT_GT(expect_solves(a, uniform(400, 90), spilling).scratch_bytes_read, 0);
     a.set(399, 399, 1e-3);
     for (const Options& each : {spilling, options(400, 10)}) {
-        EXPECT_EQ(expect_solves(a, uniform(400, 90), each).structure, Structure::general);
+        EXPECT_EQ(expect_solves(a, uniform(400, 90), each).structure, Structure::symmetric);
     }
     EXPECT_THAT(files(), ::testing::IsEmpty());
 }

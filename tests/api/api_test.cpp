@@ -90,7 +90,7 @@ TEST_F(Api, BadArgumentsAreNamed) {
     EXPECT_THAT(message_of<InputError>([&] {
                     invert({static_cast<double*>(unreadable), 2, 2, Layout::row_major});
                 }),
-                HasSubstr("not in host memory"));
+                HasSubstr("in neither host memory nor a GPU's"));
     munmap(unreadable, 4096);
 }
 

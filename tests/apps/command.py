@@ -82,6 +82,13 @@ def definite(n):
     return a + a.T + 2 * np.sqrt(n) * np.eye(n)
 
 
+def hollow(n, reach=1):
+    """Symmetric, with a zero diagonal. Each row's large entry lies `reach` columns away."""
+    a = uniform(n) / n
+    partners = np.arange(n).reshape(-1, 2, reach)[:, ::-1].ravel()
+    return (a + a.T + np.eye(n)[partners]) * (1 - np.eye(n))
+
+
 def save(values, file="a.h5", name="A", attrs=None, **storage):
     with h5py.File(file, "a") as opened:
         opened.create_dataset(name, data=values, **storage).attrs.update(attrs or {})

@@ -114,7 +114,7 @@ def test_factors_never_pass_for_a_matrix():
     refuse(2, "kept factors", "multiply", "f.h5", "a.h5", "x.h5")
     refuse(2, "kept factors", "solve", "a.h5", "f.h5", "x.h5")
     refuse(2, "factored with shift 0", "invert", "f.h5", "x.h5", "--shift", 1)
-    refuse(2, "by LU", "cholesky", "f.h5", "x.h5")
+    refuse(2, "not factored by Cholesky", "cholesky", "f.h5", "x.h5")
     refuse(2, "is an input", "invert", "f.h5", "f.h5", "--overwrite")
     refuse(2, "has no /K", "logdet", "f.h5:/K")
     refuse(2, "--scale takes", "logdet", save(np.eye(2) * 9, "b.h5"), "--scale", 1e308)

@@ -10,6 +10,7 @@ from command import (
     assert_inverse,
     counts,
     definite,
+    hollow,
     inverts,
     load,
     on,
@@ -51,7 +52,19 @@ def test_spilling(ranks):
 def test_cholesky_falls_back_on_all_ranks():
     a = definite(100) + 0j
     a[-1, -1] = 1e-3
-    assert inverts(save(a), a, "--tile-width", 16, **on(3))["structure"] == "general"
+    assert inverts(save(a), a, "--tile-width", 16, **on(3))["structure"] == "symmetric"
+
+
+@pytest.mark.parametrize(("reach", "structure"), [(1, "symmetric"), (70, "general")])
+@pytest.mark.parametrize("budget", ["1G", "450K"])
+def test_a_symmetric_matrix_keeps_its_symmetry(reach, structure, budget):
+    a = hollow(140, reach) * (1 + 2j)
+    options = "--tile-width", 8, "--host-memory", budget
+    assert inverts(save(a), a, *options, **on(2))["structure"] == structure
+    assert np.array_equal(load(), load().T)
+    succeed("factor", "a.h5", "f.h5", *options, **on(2))
+    succeed("solve", "f.h5", "a.h5", "identity.h5")
+    np.testing.assert_allclose(load("identity.h5"), np.eye(140), atol=1e-13)
 
 
 def test_an_error_on_one_rank_is_one_message_for_all():

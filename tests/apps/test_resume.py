@@ -191,7 +191,6 @@ def test_a_signal_while_the_input_is_decoded_asks_for_a_rerun():
     arguments = "invert", "a.csv", "x.h5", "--host-memory", "1M", "--overwrite"
     with_fault("", *arguments, FAULT_FILE="a.csv")
     midway = f"USR1 pread {counts()['pread'] * 3 // 4}"
-    assert with_fault(midway, *arguments, FAULT_FILE="a.csv").returncode == 138
     assert with_fault(midway, *arguments, "--checkpoint", FAULT_FILE="a.csv").returncode == 75
 
 

@@ -6,7 +6,7 @@ import random
 import h5py
 import numpy as np
 import pytest
-from command import counts, definite, flip, run, save, succeed, uniform, with_fault
+from command import counts, definite, flip, hollow, run, save, succeed, uniform, with_fault
 
 N = 120
 TRIALS = 40
@@ -25,6 +25,8 @@ INPUTS = {
     "fallback": lambda: save(
         definite(N) - np.diag([0] * (N - 1) + [definite(N)[-1, -1] - 1e-3]), "fallback.h5"
     ),
+    "hollow": lambda: save(hollow(N), "hollow.h5"),
+    "averaged": lambda: save(hollow(N, N // 2), "averaged.h5"),
     "b": lambda: save(uniform(N, 25, seed=1), "b.h5"),
     "kept": lambda: succeed("factor", INPUTS["general"](), "kept.h5"),
     "inverse": lambda: save(np.linalg.inv(uniform(N)), "inverse.h5"),
@@ -36,11 +38,8 @@ INPUTS = {
 }
 # These meet their faults on the store and the partial output.
 WRITING = [
-    *(
-        f"invert {a}.h5 x.h5 {how}"
-        for a in ("general", "definite", "fallback")
-        for how in (SPILL, CHECKPOINT)
-    ),
+    *(f"invert {a}.h5 x.h5 {SPILL}" for a in ("general", "definite", "hollow")),
+    *(f"invert {a}.h5 x.h5 {CHECKPOINT}" for a in ("general", "fallback", "averaged")),
     f"invert definite.h5 x.h5 --diagonal {CHECKPOINT}",
     f"invert general.h5 x.h5 --only-rows 5:30 {SPILL}",
     f"invert kept.h5 x.h5 {CHECKPOINT}",

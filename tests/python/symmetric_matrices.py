@@ -50,7 +50,9 @@ def hollow_pairs(n, random):
     """Every pivot needs a pair of rows."""
     n -= n % 2
     turns = np.exp(2j * np.pi * random.random(n // 2)) if random.random() < 0.5 else np.ones(n // 2)
-    a = random.standard_normal((n, n)) * 10 ** random.uniform(-3, -1.3) + np.kron(np.diag(turns), [[0, 1], [0, 0]])
+    a = random.standard_normal((n, n)) * 10 ** random.uniform(-3, -1.3) + np.kron(
+        np.diag(turns), [[0, 1], [0, 0]]
+    )
     return a + (a.T if random.random() < 0.5 else a.conj().T)
 
 

@@ -30,9 +30,7 @@ from command import (
 
 INVERT = "invert", "a.h5", "x.h5", "--gpus", 0, "--overwrite"
 PLANS = [(), ("--tile-width", 50, "--checkpoint")]
-unsanitized = pytest.mark.skipif(
-    "ASAN_OPTIONS" in os.environ, reason="the sanitizer changes memory, threads and speed"
-)
+unsanitized = pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="it changes memory, threads and speed")
 
 
 def limited(which, value):

@@ -61,7 +61,6 @@ def plot(rates: on_gpu.Rates, path: Path) -> None:
 def main() -> None:
     rates: on_gpu.Rates = {}
     sections: dict[str, Callable[[Path], on_gpu.Rates | None]] = {
-        "sizes": on_gpu.sizes,
         "large": lambda _: on_gpu.large(),
         "files": lambda folder: on_gpu.files(folder, arguments.disk),
         "operations": lambda _: on_gpu.operations(),
@@ -94,7 +93,7 @@ def main() -> None:
     parser.add_argument(
         "--matrices", type=Path, nargs="*", default=[], help="Matrix Market files for accuracy"
     )
-    parser.add_argument("--plot", type=Path, help="draws the rates of sizes and large")
+    parser.add_argument("--plot", type=Path, help="draws the rates of python-from-host and large")
     arguments = parser.parse_args()
     for section in arguments.sections:
         print(f"\n{section}")

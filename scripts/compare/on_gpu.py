@@ -9,20 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import TYPES, Matrix, installed, mapped, precision_of, row, seconds, tileinv, uniform
+from measure import Matrix, installed, mapped, row, seconds, tileinv, uniform
 
 TORCH_PROCESS = """import sys, h5py, torch
 with h5py.File(sys.argv[1]) as a, h5py.File(sys.argv[2], "w") as x:
     x["A"] = torch.linalg.inv(torch.from_numpy(a["A"][...]).cuda()).cpu().numpy()"""
 
 Rates = dict[str, dict[int, float]]
-
-
-def generated(folder: Path, kind: str, n: int, dtype: str = "float64") -> Matrix:
-    tileinv("generate", folder / "a.h5", "--size", n, "--kind", kind, "--type", dtype, "--overwrite")
-    matrix = np.array(mapped(folder / "a.h5"))
-    (folder / "a.h5").unlink()
-    return matrix
+GENERAL_KINDS = "uniform", "economy"
 
 
 def peers() -> dict[str, tuple[Callable[[Matrix], object], Callable[[], object]]]:
@@ -55,36 +49,8 @@ def details(report: dict[str, Any]) -> tuple[object, ...]:
 DETAILS = "planned", "width", "INT8 or skipped", "moduli", "error"
 
 
-def sizes(folder: Path) -> Rates:
-    """Returns each contender's float64 TFLOP/s. A peer takes as long on any kind."""
-    rates: Rates = {}
-    kinds = "interpolation", "economy"
-    row("type", "n", *kinds, *peers(), "least speed-up")
-    for dtype, n in [("float64", n) for n in (4096, 8192, 16384, 32768)] + [
-        (dtype, 8192) for dtype in TYPES if dtype != "float64"
-    ]:
-        repeat = 3 if n <= 8192 else 1
-        options = "--size", n, "--type", dtype, "--repeat", repeat, *precision_of(dtype)
-        ours = {f"tileinv, {kind}": tileinv("bench", "--kind", kind, *options)["total"] for kind in kinds}
-        a, others = generated(folder, kinds[0], n, dtype), {}
-        for name, (invert, release) in peers().items():
-            invert(a[:2048, :2048].copy())
-            others[name] = seconds(partial(invert, a), repeat)
-            release()
-        row(
-            dtype,
-            n,
-            *ours.values(),
-            *others.values(),
-            min(others.values(), default=np.nan) / max(ours.values()),
-        )
-        for name, value in (ours | others).items() if dtype == "float64" else ():
-            rates.setdefault(name, {})[n] = 2 * n**3 / value / 1e12
-    return rates
-
-
 def large() -> Rates:
-    """Returns the TFLOP/s of the kinds that `sizes` times."""
+    """Returns the TFLOP/s of the slowest and fastest general kinds."""
     rates: Rates = {}
     row("bench", "seconds", "TFLOP/s", *DETAILS)
     for options in (
@@ -98,14 +64,14 @@ def large() -> Rates:
     ):
         report = tileinv("bench", "--size", *options.split())
         row(options, report["total"], report["tflops"], *details(report))
-        if options.endswith(("interpolation", "economy")):
+        if options.endswith(GENERAL_KINDS):
             rates[f"tileinv, {options.split()[-1]}"] = {report["n"]: report["tflops"]}
     return rates
 
 
 def files(folder: Path, disk: Path) -> None:
     a, x = folder / "a.h5", folder / "x.h5"
-    tileinv("generate", a, "--size", 40000, "--kind", "interpolation", "--overwrite")
+    tileinv("generate", a, "--size", 40000, "--kind", "uniform", "--overwrite")
     row("n = 40,000", "process, s", *DETAILS, "NumPy's residual")
     for options in ((), ("--gpu-memory", "4G", "--host-memory", "6G", "--scratch", disk)):
         x.unlink(missing_ok=True)

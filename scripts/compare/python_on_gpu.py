@@ -2,29 +2,35 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 from measure import TYPES, installed, row, seconds
-from on_gpu import peers
+from on_gpu import GENERAL_KINDS, Rates, peers
 
 
-def host_to_host(sizes: list[int]) -> None:
+def host_to_host(sizes: list[int]) -> Rates:
+    """Returns each contender's float64 TFLOP/s. A peer takes as long on any kind."""
     package = installed("tileinv")
-    row("type", "n", "tileinv, s", *peers(), "speed-up")
-    for n in sizes:
-        for dtype in TYPES:
-            if 3.1 * n * n * np.dtype(dtype).itemsize > installed("torch").cuda.mem_get_info()[0]:
-                continue  # the peers would run out of memory
-            a = package.generate(n, "scattering" if "complex" in dtype else "interpolation", dtype=dtype)
-            repeat, others = (3 if n <= 8192 else 1), []
+    rates: Rates = {}
+    row("type", "n", *GENERAL_KINDS, *peers(), "least speed-up")
+    for dtype, n in product(TYPES, sizes):
+        if 3.1 * n * n * np.dtype(dtype).itemsize > installed("torch").cuda.mem_get_info()[0]:
+            continue  # the peers would run out of memory
+        repeat, ours, others = (5 if n <= 8192 else 1), {}, {}
+        for kind in GENERAL_KINDS:
+            a = package.generate(n, kind, dtype=dtype)
             package.inv(a[:4096, :4096], gpus=1)
-            ours = seconds(partial(package.inv, a), repeat)
-            for invert, release in peers().values():
-                invert(a[:2048, :2048].copy())
-                others.append(seconds(partial(invert, a), repeat))
-                release()
-            row(dtype, f"{n:,}", ours, *others, min(others) / ours)
+            ours[f"tileinv, {kind}"] = seconds(partial(package.inv, a), repeat)
+        for name, (invert, release) in peers().items():
+            invert(a[:2048, :2048].copy())
+            others[name] = seconds(partial(invert, a), min(repeat, 3))
+            release()
+        row(dtype, f"{n:,}", *ours.values(), *others.values(), min(others.values()) / max(ours.values()))
+        for name, value in (ours | others).items() if dtype == "float64" else ():
+            rates.setdefault(name, {})[n] = 2 * n**3 / value / 1e12
+    return rates
 
 
 def on_the_card(sizes: list[int]) -> None:
@@ -36,7 +42,7 @@ def on_the_card(sizes: list[int]) -> None:
         torch.cuda.empty_cache()
         return found
 
-    kinds = "interpolation", "economy", "covariance"
+    kinds = *GENERAL_KINDS, "interpolation", "covariance"
     row("n", *kinds, "torch.linalg.inv", "least speed-up")
     for n in sizes:
         ours = []

@@ -110,10 +110,10 @@ def on_gpu() -> None:
     for n, kind, options in (
         (100_000, "covariance", "--operation logdet"),
         (100_000, "covariance", "--diagonal"),
-        (100_000, "interpolation", "--operation solve --gpu-memory 16G"),
-        (100_000, "interpolation", "--operation solve --kept --repeat 1"),
-        (48_000, "interpolation", "--operation solve --kept --repeat 5 --columns 1"),
-        (48_000, "interpolation", "--operation solve --kept --repeat 5"),
+        (100_000, "uniform", "--operation solve --gpu-memory 16G"),
+        (100_000, "uniform", "--operation solve --kept --repeat 1"),
+        (48_000, "uniform", "--operation solve --kept --repeat 5 --columns 1"),
+        (48_000, "uniform", "--operation solve --kept --repeat 5"),
     ):
         row(f"{n} --kind {kind} {options}", bench(n, kind, *options.split()))
     if torch := installed("torch"):

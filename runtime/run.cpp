@@ -93,8 +93,6 @@ void Run::take_lease() {
 
 void Run::find_checkpoint() {
     if (hashes_ && !checkpoints_) {
-        // StarPU's start sets environment variables, and HDF5 reads those as it opens the store.
-        lease_.finish_starting();
         const Options& options = job_.options;
         const std::string choices =
             fmt::format("{} {} {} {} {} {}{}", name(options.structure), options.tile_width.value_or(0),

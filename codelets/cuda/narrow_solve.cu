@@ -18,15 +18,28 @@ __global__ __launch_bounds__(block_threads) void solve_kernel(Triangular t, Bloc
     const bool reversed = (t.part == Part::upper) == transposed;
     const auto place = [&](int index) { return reversed ? n - 1 - index : index; };
     const auto* triangle = reinterpret_cast<const Number<T>*>(t.block.data);
-    for (int index = threadIdx.x; index < width * width; index += block_threads) {
-        const int i = transposed ? index / width : index % width;
-        const int j = transposed ? index % width : index / width;
-        Number<T> value = i == j ? 1 : 0;
-        if (j < n && (i < j || (i == j && t.part != Part::strictly_lower))) {
-            value = triangle[place(index % width) + place(index / width) * t.block.stride];
-        }
-        value = conjugated_if<T>(t.op == Op::adjoint, value);
-        upper[i][j] = i == j ? Real<T>{-1} / value : value;
+    // All of a thread's loads are under way at once, since a small solve would mostly wait for them.
+    constexpr int loads = width * width / block_threads;
+    const auto place_in_upper = [&](int load) {
+        const int index = threadIdx.x + load * block_threads;
+        return transposed ? int2{index / width, index % width} : int2{index % width, index / width};
+    };
+    Number<T> loaded[loads];
+#pragma unroll
+    for (int load = 0; load < loads; ++load) {
+        const auto [i, j] = place_in_upper(load);
+        const bool is_stored = j < n && (i < j || (i == j && t.part != Part::strictly_lower));
+        loaded[load] = is_stored ? triangle[place(transposed ? j : i) + place(transposed ? i : j) * t.block.stride]
+                                 : Number<T>(i == j ? 1 : 0);
+    }
+#pragma unroll
+    for (int load = 0; load < loads; ++load) {
+        const auto [i, j] = place_in_upper(load);
+        upper[i][j] = conjugated_if<T>(t.op == Op::adjoint, loaded[load]);
+    }
+    __syncthreads();
+    if (const int i = threadIdx.x; i < width) {
+        upper[i][i] = Real<T>{-1} / upper[i][i];
     }
     __syncthreads();
     const Index row = Index{blockIdx.x} * block_threads + threadIdx.x;

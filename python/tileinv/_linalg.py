@@ -61,7 +61,7 @@ def _invert(call: Call, value: Any, out: Any) -> Any:
     elif stack:
         (call.run_stack if is_whole else call.run_each)(stack, a, None, size, result)
     elif out is (value if a.library else a.array) and is_direct(given) and is_whole:
-        matrix = result.matrix(size, call.sources, call.options)
+        matrix = a.matrix()
         call.run(matrix, None, matrix)
     else:
         _keep_apart(call, a, given)

@@ -33,7 +33,7 @@ Dense indefinite(Case own, Index size = n) {
     return symmetric(
         own, 0.5 / std::sqrt(size),
         [&](Index i, Index j) -> Complex {
-            if (j < size / 4 * 2) {
+            if (j < size / 8 * 6) {
                 return i != j ? 0 : mix(i) % 2 == 0 ? 1 : -0.8;
             }
             return i != j + 1 || j % 2 == 1

@@ -61,7 +61,7 @@ def test_a_symmetric_matrix_keeps_its_symmetry(reach, structure, budget):
     a = hollow(140, reach) * (1 + 2j)
     options = "--tile-width", 8, "--host-memory", budget
     assert inverts(save(a), a, *options, **on(2))["structure"] == structure
-    assert np.array_equal(load(), load().T)
+    assert np.array_equal(load("x.h5", "X"), load("x.h5", "X").T)
     succeed("factor", "a.h5", "f.h5", *options, **on(2))
     succeed("solve", "f.h5", "a.h5", "identity.h5")
     np.testing.assert_allclose(load("identity.h5"), np.eye(140), atol=1e-13)

@@ -29,8 +29,9 @@ __global__ __launch_bounds__(block_threads) void solve_kernel(Triangular t, Bloc
     for (int load = 0; load < loads; ++load) {
         const auto [i, j] = place_in_upper(load);
         const bool is_stored = j < n && (i < j || (i == j && t.part != Part::strictly_lower));
-        loaded[load] = is_stored ? triangle[place(transposed ? j : i) + place(transposed ? i : j) * t.block.stride]
-                                 : Number<T>(i == j ? 1 : 0);
+        loaded[load] = is_stored
+                           ? triangle[place(transposed ? j : i) + place(transposed ? i : j) * t.block.stride]
+                           : Number<T>(i == j ? 1 : 0);
     }
 #pragma unroll
     for (int load = 0; load < loads; ++load) {

@@ -172,7 +172,7 @@ TEST_P(OnCard, KeepsAnInverseSymmetricOnEitherPath) {
         EXPECT_TRUE(is_exactly_hermitian(x.fetched()));
 
         const Dense b = uniform(n, 1, a.type);
-        const Dense solved = b;
+        const Dense solved(n, 1, a.type);
         factor(OnGpuCopy(a).view(), options()).solve(b.view(), solved.view());
         EXPECT_LT(solution_ratio(a, b, solved), 30);
     }

@@ -64,6 +64,7 @@ void Locality::add(Block columns, Index first, int threads) {
     Buffer picked;
     if (Card* card = columns.card) {
         std::vector<Card::Position> starts;
+        starts.reserve(chosen.size());
         for (Index& j : chosen) {
             starts.push_back({0, std::exchange(j, std::ssize(starts))});
         }

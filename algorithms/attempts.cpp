@@ -268,6 +268,7 @@ private:
         case Scan::Kind::definite:
             subject.like_covariance = true;
             require_symmetric(Op::adjoint);
+            flip_ = Op::adjoint;
             cholesky_serves_later_solves();
             return true;
         case Scan::Kind::maybe_definite:

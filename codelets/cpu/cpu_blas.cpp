@@ -237,6 +237,12 @@ public:
     }
 
     Block workspace(Index rows, Index columns, Scalar type) override {
+        // A small one outlives its job. Otherwise malloc returns its pages, and each short call faults them
+        // in.
+        if (constexpr Index kept_bytes = Index{2} << 20; rows * columns * size_of(type) <= kept_bytes) {
+            thread_local const Buffer kept(kept_bytes);
+            return Block::packed(kept.data(), rows, columns, type);
+        }
         if (const Index bytes = rows * columns * size_of(type); bytes > workspace_bytes_) {
             workspace_ = {};
             workspace_ = Buffer(bytes);
